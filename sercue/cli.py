@@ -1,0 +1,45 @@
+"""The command line. Each module in `sercue.commands` is one command."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import sercue
+from sercue import commands
+from sercue.errors import SercueError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="sercue", description=sercue.__doc__, epilog="With no command: serve.")
+    parser.add_argument("--version", action="version", version=sercue.__version__)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{module.name}")
+        subparser = subparsers.add_parser(
+            module.name, help=command.__doc__, description=command.__doc__
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words.insert(0, "serve")
+    args = build_parser().parse_args(words)
+    try:
+        return int(args.run(args))
+    except (SercueError, OSError) as error:
+        print(f"sercue: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

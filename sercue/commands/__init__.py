@@ -1,0 +1,23 @@
+"""One module per command, each with `add_arguments(parser)` and `run(args)`.
+
+Heavy libraries are imported inside `run`, so that `sercue --help` is instant.
+"""
+
+import sys
+from collections.abc import Callable
+
+from tqdm import tqdm
+
+
+def progress_bars() -> Callable[[str, int, int], None]:
+    """A progress callback that draws one bar per stage on standard error."""
+    bars: dict[str, tqdm] = {}
+
+    def show(stage: str, done: int, total: int) -> None:
+        if stage not in bars:
+            bars[stage] = tqdm(desc=stage, total=total, initial=done, file=sys.stderr, mininterval=1)
+        bars[stage].update(done - bars[stage].n)
+        if done >= total:
+            bars.pop(stage).close()
+
+    return show

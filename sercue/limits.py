@@ -1,0 +1,10 @@
+"""How much input is accepted. Each limit lies well above what people really bring."""
+
+MAX_UPLOAD_BYTES = 1024**3
+MAX_RECORDING_SECONDS = 60 * 60
+MAX_CORPUS_CLIP_SECONDS = 120
+MAX_CHANNELS = 8
+MAX_SAMPLE_RATE = 384_000
+MAX_TABLE_ROWS = 1_000_000
+MAX_TEXT_CHARACTERS = 4_000
+MAX_CACHE_BYTES = 2 * 1024**3

@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """No test touches the user's own runs and annotations."""
+    os.environ["SERCUE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty SERCUE_HOME for one test."""
+    monkeypatch.setenv("SERCUE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not os.environ.get("SERCUE_CORPORA"):
+        pytest.skip("set SERCUE_CORPORA to a folder with crema-d, emodb, ravdess and meld")
+    return Path(os.environ["SERCUE_CORPORA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def analyzer():
+    from sercue.analysis import shared_analyzer
+
+    return shared_analyzer()
