@@ -1,0 +1,93 @@
+"""One analysed clip: contours, gauges, wording, verdicts and prompt. Every tab shows this view."""
+
+from __future__ import annotations
+
+import base64
+from typing import TYPE_CHECKING, Any
+
+import gradio as gr
+import numpy as np
+
+from sercue import audio, cues
+from sercue.ui.widgets import widget
+
+if TYPE_CHECKING:
+    from sercue.results import Analysis
+
+Json = dict[str, Any]
+
+CHART_POINTS = 1200  # about one to a pixel
+
+
+def clip_view(**options: Any) -> gr.HTML:
+    """Shows a `clip_view_value`, `{"error": message}`, or nothing for None."""
+    return widget("clip_view", uses=("contours", "gauges", "verdicts"), **options)
+
+
+def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bool = False) -> Json:
+    """`truth` is the corpus's label, if any. `pending` says that the verdicts are on their way."""
+    request, readings = analysis.request, analysis.readings
+    return {
+        "name": request.name,
+        "protocol": request.protocol,
+        "truth": truth,
+        "pending": pending,
+        "transcript": analysis.transcript,
+        "flags": list(analysis.flags),
+        "reference": readings.reference,
+        "level": readings.level,
+        "description": [[part.text, part.cue] for part in analysis.description.phrases],
+        "impression": [[part.text, part.cue] for part in analysis.impression.phrases],
+        "prompt": analysis.prompt,
+        "predictions": predictions_value(analysis),
+        **contours_value(analysis),
+    }
+
+
+def predictions_value(analysis: Analysis) -> Json:
+    """What verdicts.js draws."""
+    return {
+        classifier: {
+            "label": prediction.label,
+            "unsure": bool(prediction.unsure),
+            "probabilities": prediction.probabilities,
+        }
+        for classifier, prediction in analysis.predictions.items()
+    }
+
+
+def contours_value(analysis: Analysis) -> Json:
+    """What contours.js draws. A cue table has readings, but no sound and no contours."""
+    readings, contours, speech = analysis.readings, analysis.contours, analysis.speech
+    value: Json = {
+        "categories": list(cues.CATEGORIES[readings.classes]),
+        "readings": {
+            reading.cue: {
+                "value": reading.value,
+                "category": reading.category,
+                "edges": numbers(reading.edges),
+            }
+            for reading in readings
+        },
+    }
+    if contours is None or speech is None:
+        return value
+    step = len(contours.times) // CHART_POINTS + 1
+    # The sound travels inside the value, so it never has a URL that someone else could open.
+    sound = base64.b64encode(audio.to_wav(speech.samples)).decode()
+    return value | {
+        "sound": f"data:audio/wav;base64,{sound}",
+        "seconds": len(speech.samples) / audio.SAMPLE_RATE,
+        "contours": {
+            "times": numbers(contours.times[::step]),
+            "pitch": numbers(contours.pitch[::step]),
+            "volume": numbers(contours.volume[::step] + readings.level_shift),
+            "rate": numbers(contours.rate[::step]),
+            "syllables": numbers(contours.syllables),
+        },
+    }
+
+
+def numbers(values: Any) -> list[float | None]:
+    """JSON has no NaN."""
+    return [round(float(value), 3) if np.isfinite(value) else None for value in values]

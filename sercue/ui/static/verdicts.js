@@ -1,0 +1,56 @@
+// The classifiers' probabilities side by side, under the combined verdict.
+
+const EVIDENCE = { speechcue: "reads the words and cues", whisper_kan: "listens to the sound" };
+
+// `before` is an earlier prediction, marked on each bar for comparison.
+function probabilityBars(prediction, { labels = Object.keys(prediction.probabilities), before = null } = {}) {
+  return el("ul", { class: "bars" }, labels.map((label) => {
+    const [share, earlier] = [prediction.probabilities[label], before?.probabilities[label]];
+    return el("li", { class: label === prediction.label && "top", "data-label": label },
+      el("span", {}, label),
+      el("span", { class: "track" },
+        el("i", { style: { width: percent(share ?? 0), background: emotionColour(label) } }),
+        earlier !== undefined && el("b", { style: { left: percent(earlier) }, title: `${percent(earlier)} before` })),
+      el("span", { class: "share", title: share === undefined && "Not among this classifier's labels" },
+        share === undefined ? "–" : percent(share)));
+  }));
+}
+
+const verdictLabel = (prediction) =>
+  el("p", { class: "verdict" },
+    emotionDot(prediction.label),
+    el("b", {}, prediction.label),
+    prediction.unsure && el("span", { class: "badge" }, "unsure"));
+
+function classifierColumns(predictions, { before = {} } = {}) {
+  const names = Object.keys(EVIDENCE).filter((name) => name in predictions);
+  const labels = [...new Set(names.flatMap((name) => Object.keys(predictions[name].probabilities)))];
+  return el("div", { class: "classifiers" }, names.map((name) =>
+    el("div", { "data-classifier": name },
+      el("h3", {}, CLASSIFIERS[name]),
+      el("p", { class: "note" }, EVIDENCE[name]),
+      verdictLabel(predictions[name]),
+      probabilityBars(predictions[name], { labels, before: before[name] }))));
+}
+
+// The two are compared on the labels that they share.
+function agreementBadge({ speechcue, whisper_kan }) {
+  if (!speechcue || !whisper_kan) return null;
+  const shared = Object.keys(speechcue.probabilities).filter((label) => label in whisper_kan.probabilities);
+  const best = ({ probabilities }) => shared.toSorted((a, b) => probabilities[b] - probabilities[a])[0];
+  if (speechcue.label === whisper_kan.label) return el("span", { class: "badge good" }, "✓ Both agree");
+  if (shared.length && best(speechcue) === best(whisper_kan))
+    return el("span", { class: "badge good" }, "✓ Agree on shared labels");
+  return el("span", { class: "badge caution" }, "≠ They disagree");
+}
+
+function verdictHeadline(predictions, truth) {
+  const name = "combined" in predictions ? "combined" : Object.keys(predictions)[0];
+  const prediction = predictions[name];
+  return el("div", { class: "headline", style: { "--emotion": emotionColour(prediction.label) } },
+    el("div", { class: "row" }, el("h2", { class: "eyebrow" }, `${CLASSIFIERS[name]} verdict`), agreementBadge(predictions)),
+    el("div", { class: "row", "data-classifier": name === "combined" && name },
+      verdictLabel(prediction),
+      el("span", { class: "confidence" }, percent(prediction.probabilities[prediction.label]))),
+    truth && el("p", { class: "truth" }, truth === prediction.label ? "✓ " : "✗ ", "The corpus says ", emotionDot(truth), " ", el("b", {}, truth)));
+}
