@@ -1,0 +1,154 @@
+"""Volume, pitch and speaking rate, over time and in summary."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import parselmouth
+from numpy.typing import NDArray
+
+from sercue.audio import SAMPLE_RATE, Samples
+from sercue.cues.voice import voice_evidence
+from sercue.speech import runs_of
+
+CUES = ("volume", "volume_variation", "pitch", "pitch_variation", "rate")
+Track = NDArray[np.float64]
+
+STEP_SECONDS = 0.01
+_PITCH_FLOOR, _PITCH_CEILING = 65, 800  # Hz: from a deep voice to a scream
+_SOUNDING_DB = 25  # below the 99th percentile of the level
+_PAUSE_FRAMES = 30
+_SYLLABLE_DIP_DB = 2
+_FEWEST_VOICED_FRAMES = 5
+_RATE_WINDOW_FRAMES = 100
+_SHORTEST_SAMPLES = SAMPLE_RATE // 10  # Praat needs 64 ms
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """One clip's cues. NaN stands for a cue that cannot be measured, such as a whisper's pitch."""
+
+    volume: float  # dB, as recorded
+    volume_variation: float  # dB
+    pitch: float  # Hz
+    pitch_variation: float  # Hz
+    rate: float  # syllables a second
+    voice: tuple[float, ...] = ()  # gain-free evidence of effort and voice group
+
+
+@dataclass(frozen=True, eq=False)
+class Contours:
+    """The cues at `times` (seconds into the speech), with NaN in the gaps."""
+
+    times: Track
+    pitch: Track
+    volume: Track
+    rate: Track
+    syllables: Track  # the time of each one
+
+
+def measure(samples: Samples) -> tuple[Measurements, Contours]:
+    """Measure trimmed speech. Gain moves the volume and nothing else."""
+    peak = float(np.abs(samples).max(initial=0))
+    if len(samples) < _SHORTEST_SAMPLES or not peak:
+        return Measurements(*[math.nan] * len(CUES), voice=()), Contours(*np.zeros((5, 0)))
+    scaled = samples.astype(np.float64) / peak
+    sound = parselmouth.Sound(scaled, sampling_frequency=SAMPLE_RATE)
+    intensity = sound.to_intensity(minimum_pitch=100, time_step=STEP_SECONDS)
+    times, level = intensity.xs(), intensity.values[0]
+    quiet = np.percentile(level, 99) - _SOUNDING_DB
+
+    pitch = _without_octave_jumps(np.where(level > quiet, _pitch_at(times, sound), np.nan))
+    voiced = np.isfinite(pitch)
+    sounding = _sounding(level > quiet, voiced)
+    nuclei = _syllable_nuclei(level, voiced)
+    has_pitch = voiced.sum() >= _FEWEST_VOICED_FRAMES
+    volume = level + 20 * math.log10(peak)
+
+    measurements = Measurements(
+        volume=float(10 * np.log10(np.mean(10 ** (volume[sounding] / 10)))),
+        # How deep the stops between words go says more about the room than about the voice.
+        volume_variation=float(np.maximum(level[sounding], quiet - 5).std()),
+        pitch=float(pitch[voiced].mean()) if has_pitch else math.nan,
+        pitch_variation=float(pitch[voiced].std()) if has_pitch else math.nan,
+        rate=float(len(nuclei) / (sounding.sum() * STEP_SECONDS)) if len(nuclei) else math.nan,
+        voice=voice_evidence(scaled, times, level, pitch) if has_pitch else (),
+    )
+    contours = Contours(
+        times,
+        pitch=pitch,
+        volume=np.where(sounding & (level > quiet - 15), volume, np.nan),
+        rate=_local_rate(nuclei, sounding),
+        syllables=times[nuclei],
+    )
+    return measurements, contours
+
+
+def _pitch_at(times: Track, sound: parselmouth.Sound) -> Track:
+    track = sound.to_pitch_ac(
+        time_step=STEP_SECONDS, pitch_floor=_PITCH_FLOOR, pitch_ceiling=_PITCH_CEILING
+    )
+    nearest = np.floor((times - track.x1) / STEP_SECONDS + 0.51).astype(int)
+    hertz = track.selected_array["frequency"][nearest.clip(0, track.nx - 1)]
+    return np.where(hertz > 0, hertz, np.nan)
+
+
+def _without_octave_jumps(pitch: Track) -> Track:
+    """Drop stretches that leap far from the rest: creak, hiss and the tracker's own errors."""
+    octaves = np.log2(pitch)
+    voiced = np.isfinite(pitch)
+    if not voiced.any():
+        return pitch
+    centre = np.percentile(octaves[voiced], 50, method="nearest")
+    glides = np.abs(np.diff(octaves)) < 0.25
+    kept = np.full_like(pitch, np.nan)
+    for start, end in runs_of(glides):
+        stretch = slice(start, end + 1)
+        distance = np.abs(octaves[stretch] - centre).min()
+        if end - start >= 2 and distance < (0.8 if end - start >= 15 else 0.6):
+            kept[stretch] = pitch[stretch]
+    return kept
+
+
+def _sounding(loud: NDArray[np.bool_], voiced: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The frames spent speaking: all but the pauses and the two ends."""
+    sounding = loud.copy()
+    for start, end in runs_of(~loud):
+        if start > 0 and end < len(loud) and end - start < _PAUSE_FRAMES:
+            sounding[start:end] = True
+    if voiced.any():  # in a noisy room the ends are loud too, so allow just a consonant's length
+        first, last = np.flatnonzero(voiced)[[0, -1]]
+        sounding[: max(first - 8, 0)] = sounding[last + 9 :] = False
+    return sounding
+
+
+def _syllable_nuclei(level: Track, voiced: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Voiced peaks of the level with a dip on each side (de Jong & Wempe 2009).
+
+    The end of the clip counts as a dip, so the last syllable, or the only one, is found too.
+    """
+    peaks: list[int] = []
+    top, dip, rising = 0, -math.inf, True
+    heights = [*level.tolist(), -math.inf]
+    for frame, height in enumerate(heights):
+        if rising and height > heights[top]:
+            top = frame
+        elif rising and height < heights[top] - _SYLLABLE_DIP_DB:
+            peaks.append(top)
+            dip, rising = height, False
+        elif not rising and height > dip + _SYLLABLE_DIP_DB:
+            top, rising = frame, True
+        elif not rising:
+            dip = min(dip, height)
+    return np.array([peak for peak in peaks if voiced[max(peak - 2, 0) : peak + 3].any()], np.intp)
+
+
+def _local_rate(nuclei: NDArray[np.intp], sounding: NDArray[np.bool_]) -> Track:
+    """Syllables a second of sounding time, over about a second around each frame."""
+    if not len(nuclei):
+        return np.full(len(sounding), np.nan)
+    window = np.hanning(_RATE_WINDOW_FRAMES + 1)
+    centred = slice(_RATE_WINDOW_FRAMES // 2, -_RATE_WINDOW_FRAMES // 2)
+    syllables = np.convolve(np.bincount(nuclei, minlength=len(sounding)), window)[centred]
+    seconds = np.convolve(sounding, window)[centred] * STEP_SECONDS
+    return np.divide(syllables, seconds, out=np.full(len(sounding), np.nan), where=sounding)
