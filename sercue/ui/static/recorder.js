@@ -1,0 +1,100 @@
+// Record, choose or drop a clip, or pick an example.
+
+const MICROPHONE = "M12 15a3 3 0 0 0 3-3V6a3 3 0 0 0-6 0v6a3 3 0 0 0 3 3zm5.3-3a5.3 5.3 0 0 1-10.6 0H5a7 7 0 0 0 6 6.9V22h2v-3.1a7 7 0 0 0 6-6.9z";
+const STOP = "M6 6h12v12H6z";
+const ARROW_UP = "M11 16V8l-3 3-1.4-1.4L12 4l5.4 5.6L16 11l-3-3v8zm-6 2h14v2H5z";
+const UNPROCESSED = { autoGainControl: false, noiseSuppression: false, echoCancellation: false };
+const METER_BARS = 36;
+
+let recording = null;
+
+const record = el("button", { class: "button primary large", onclick: () => (recording ? recording.stop() : start()) });
+const picker = el("input", { type: "file", hidden: true, onchange: () => send(picker.files[0]) });
+const choose = el("button", { class: "button large", onclick: () => picker.click() }, icon(ARROW_UP), "Upload");
+const status = el("p", { class: "note", role: "status" });
+const meter = el("div", { class: "meter", "aria-hidden": "true" });
+const trouble = el("div");
+const examples = el("div", { class: "examples" },
+  el("p", { class: "eyebrow" }, "Or try a synthetic voice"),
+  el("div", { class: "row" }, props.examples.map((example) =>
+    el("button", { class: "button", onclick: () => trigger("select", { example }) }, example))));
+const card = el("div", {
+  class: "card recorder",
+  ondragover: (event) => {
+    event.preventDefault();
+    card.classList.add("dropping");
+  },
+  ondragleave: () => card.classList.remove("dropping"),
+  ondrop: (event) => {
+    event.preventDefault();
+    card.classList.remove("dropping");
+    send(event.dataTransfer.files[0]);
+  },
+}, el("div", { class: "row actions" }, record, choose, picker), el("div", { class: "status" }, meter, status),
+props.examples.length > 0 && examples);
+
+function show(message = props.hint, fault = null) {
+  record.replaceChildren(icon(recording ? STOP : MICROPHONE), recording ? "Stop" : "Record");
+  card.classList.toggle("recording", Boolean(recording));
+  meter.hidden = !recording;
+  status.textContent = message;
+  trouble.replaceChildren(fault ? problem(fault) : "");
+}
+
+async function send(file) {
+  if (!file) return;
+  show("Uploading…");
+  try {
+    trigger("upload", { path: (await upload(file)).path, name: file.name });
+    show();
+  } catch (error) {
+    show(props.hint, `The upload failed: ${error.message}`);
+  }
+  picker.value = "";
+}
+
+// Scrolls the microphone's level, so that a muted one is noticed. Returns a function that stops it.
+function runMeter(stream) {
+  const context = new AudioContext();
+  const analyser = context.createAnalyser();
+  const samples = new Float32Array(analyser.fftSize);
+  context.createMediaStreamSource(stream).connect(analyser);
+  meter.replaceChildren(...Array.from({ length: METER_BARS }, () => el("i")));
+  const timer = setInterval(() => {
+    analyser.getFloatTimeDomainData(samples);
+    meter.firstChild.style.height = percent(Math.sqrt(Math.max(...samples, 0)));
+    meter.append(meter.firstChild);
+  }, 70);
+  return () => {
+    clearInterval(timer);
+    context.close();
+  };
+}
+
+async function start() {
+  let stream;
+  record.disabled = true;
+  try {
+    stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED });
+  } catch {
+    return show(props.hint, "No microphone is available. Allow it in the browser (the page must be on localhost or HTTPS), or upload a file.");
+  } finally {
+    record.disabled = false;
+    record.focus();
+  }
+  const stopMeter = runMeter(stream);
+  const limit = setTimeout(() => recording.stop(), (props.seconds - 1) * 1000);
+  recording = new MediaRecorder(stream, { audioBitsPerSecond: 128000 });
+  recording.ondataavailable = ({ data }) => {
+    clearTimeout(limit);
+    stopMeter();
+    for (const track of stream.getTracks()) track.stop();
+    recording = null;
+    send(new File([data], "recording", { type: data.type }));
+  };
+  recording.start();
+  show("Recording. Press Stop when you finish.");
+}
+
+element.append(el("div", { class: "stack" }, card, trouble));
+show();
