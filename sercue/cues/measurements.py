@@ -15,7 +15,7 @@ CUES = ("volume", "volume_variation", "pitch", "pitch_variation", "rate")
 Track = NDArray[np.float64]
 
 STEP_SECONDS = 0.01
-_PITCH_FLOOR, _PITCH_CEILING = 65, 800  # Hz: from a deep voice to a scream
+PITCH_FLOOR, PITCH_CEILING = 65, 800  # Hz: from a deep voice to a scream
 _SOUNDING_DB = 25  # below the 99th percentile of the level
 _PAUSE_FRAMES = 30
 _SYLLABLE_DIP_DB = 2
@@ -86,7 +86,7 @@ def measure(samples: Samples) -> tuple[Measurements, Contours]:
 
 def _pitch_at(times: Track, sound: parselmouth.Sound) -> Track:
     track = sound.to_pitch_ac(
-        time_step=STEP_SECONDS, pitch_floor=_PITCH_FLOOR, pitch_ceiling=_PITCH_CEILING
+        time_step=STEP_SECONDS, pitch_floor=PITCH_FLOOR, pitch_ceiling=PITCH_CEILING
     )
     nearest = np.floor((times - track.x1) / STEP_SECONDS + 0.51).astype(int)
     hertz = track.selected_array["frequency"][nearest.clip(0, track.nx - 1)]
