@@ -1,0 +1,1 @@
+"""The two classifiers, and the rule that combines their verdicts."""

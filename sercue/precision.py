@@ -1,0 +1,136 @@
+"""Runs a network in the number format that is fastest on this machine."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sercue.errors import SercueError
+
+_OBSERVED_ROWS = 48  # the start of the sample: its speech, and not the padding after it
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def choose(precision: str | None = None) -> str:
+    """Check the wanted precision, or pick the fastest one."""
+    on_gpu = torch.cuda.is_available()
+    has_int8 = not on_gpu and torch.backends.quantized.engine in ("x86", "fbgemm")
+    if precision == "int8" and not has_int8:
+        raise SercueError("int8 needs an x86 CPU and no GPU; choose float32 or bf16.")
+    if precision is not None:
+        return precision
+    if on_gpu:
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
+    if torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported():
+        return "bf16"
+    return "int8" if has_int8 else "float32"
+
+
+def convert(
+    network: nn.Module, precision: str, sample: Callable[[], object] | None = None
+) -> None:
+    """Replace every linear layer of `network`, in place. Everything between them stays float32.
+
+    `sample` is called once and must run the network, which shows int8 what each layer's input
+    looks like. A network that int8 would harm gives no sample, and gets 16-bit weights instead.
+    """
+    for module in network.modules():
+        if not isinstance(module, nn.Linear | nn.Embedding):
+            for parameter in module.parameters(recurse=False):
+                parameter.data = parameter.data.float()
+    layers = {name: m for name, m in network.named_modules() if isinstance(m, nn.Linear)}
+    inputs: dict[str, tuple[Tensor, Tensor]] = {}
+    if sample is not None:
+        for name, layer in layers.items():
+            network.set_submodule(name, _Observed(layer, partial(inputs.setdefault, name)))
+        sample()
+    for name in list(layers):
+        layer = layers.pop(name)  # one at a time, so that two copies never exist
+        if precision == "float32":
+            network.set_submodule(name, layer.float())
+        elif precision == "bf16":
+            network.set_submodule(name, _Bf16Linear(layer))
+        elif name in inputs:
+            network.set_submodule(name, _Int8Linear(layer, *inputs[name]))
+        else:
+            network.set_submodule(name, _HalfWeightLinear(layer))
+
+
+def _float_weights(layer: nn.Linear) -> tuple[Tensor, Tensor]:
+    weight = layer.weight.detach().float()
+    return weight, weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.float()
+
+
+class _Observed(nn.Module):
+    """Reports the centre and the reach of each input channel."""
+
+    def __init__(self, layer: nn.Linear, report: Callable[[tuple[Tensor, Tensor]], Any]) -> None:
+        super().__init__()
+        self.layer, self.report = layer, report
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.flatten(0, -2)[:_OBSERVED_ROWS]
+        low, centre, high = rows.quantile(rows.new_tensor([0.1, 0.5, 0.9]), dim=0)
+        self.report((centre, high - low))
+        return nn.functional.linear(x, *_float_weights(self.layer))
+
+
+class _Bf16Linear(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.layer = layer.bfloat16()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.layer(x.bfloat16()).float()  # type: ignore[no-any-return]
+
+
+class _HalfWeightLinear(nn.Module):
+    """float32 arithmetic on float16 weights: half the memory to hold and to read."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.quantized.linear_prepack_fp16(*_float_weights(layer))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
+
+
+class _Int8Linear(nn.Module):
+    """Quantises each row on its own scale, so that no row depends on the rest of its batch.
+
+    A few channels of a transformer are far larger than the rest and would use up all the bits,
+    so part of their size is moved into the weights first (SmoothQuant; Xiao et al. 2023).
+    """
+
+    STEPS = 127  # AVX2 adds two products in 16 bits, which 8-bit inputs would overflow
+
+    def __init__(self, layer: nn.Linear, centre: Tensor, reach: Tensor) -> None:
+        super().__init__()
+        weight, bias = _float_weights(layer)
+        smoothing = reach.clamp(min=max(reach.median().item(), 0.05)).sqrt()
+        self.gain, self.shift = 1 / smoothing, -centre / smoothing
+        self.bias = bias + weight @ centre
+        weight = weight * smoothing
+        steps = weight.abs().amax(1).clamp(min=1e-8) / self.STEPS
+        zeros = torch.zeros(len(steps), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # deprecated, with no successor as fast
+            quantised = torch.quantize_per_channel(weight, steps.double(), zeros, 0, torch.qint8)
+        self.sums = quantised.dequantize().sum(1)
+        self.packed = torch.ops.quantized.linear_prepack(quantised, None)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = torch.addcmul(self.shift, x, self.gain)
+        if x.numel() == x.shape[-1]:  # for one row the library does all of the below in one call
+            return torch.ops.quantized.linear_dynamic(x, self.packed, True).add_(self.bias)
+        low = x.amin(-1, keepdim=True)
+        size = x.sub_(low).amax(-1, keepdim=True).clamp_(min=1e-8)
+        product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
+            x.div_(size), 1 / self.STEPS, 0, self.packed
+        )
+        return torch.addcmul(self.bias, product, size, out=product).addcmul_(low, self.sums)

@@ -1,0 +1,1 @@
+"""Whisper: one encoder pass gives both the transcript and the embedding."""

@@ -1,0 +1,114 @@
+"""Greedy transcription from a clip's encoded frames and the remembered padding after them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from sercue.whisper.encoder import merge_heads, split_heads
+
+# One or two shouted words are easily taken for another language, so English gets a head start.
+ENGLISH_ADVANTAGE = 2.0  # in logits
+TOKENS_PER_FRAME = 0.2  # ten a second: more than anyone says, so beyond it the decoder is looping
+SPARE_TOKENS = 12
+REFERENCE_WORDS = " It is on the table."
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    language: str
+    finished: bool = True
+
+
+class Decoder:
+    def __init__(self, whisper: Any, tokenizer: Any, settings: Any) -> None:
+        self.network, self.tokenizer, self.settings = whisper.model.decoder, tokenizer, settings
+        self.parts = nn.ModuleDict({"layers": self.network, "output": whisper.proj_out})
+        self.heads = whisper.config.decoder_attention_heads
+        self.languages: dict[str, int] = getattr(settings, "lang_to_id", None) or {}
+        self.padding: list[Tensor] = []
+
+    def remember(self, encoded_reference: Tensor) -> None:
+        """Keep the reference clip's keys and values, and run every layer once on its words."""
+        self.padding = self.keys_and_values(encoded_reference)
+        words = self.tokenizer.encode(REFERENCE_WORDS, add_special_tokens=False)
+        self.step(self.prompt("<|en|>") + words, [])
+
+    def keys_and_values(self, encoded: Tensor) -> list[Tensor]:
+        return [self._project(layer.encoder_attn, encoded) for layer in self.network.layers]
+
+    def transcribe(self, encoded: Tensor) -> Transcript:
+        """`encoded` is one clip: (1, frames, width)."""
+        frames = encoded.shape[1]
+        own = self.keys_and_values(encoded)
+        # Writing the clip over the start of the padding, and undoing that, saves copying the rest.
+        displaced = [padding[..., :frames, :].clone() for padding in self.padding]
+        try:
+            for padding, heard in zip(self.padding, own, strict=True):
+                padding[..., :frames, :] = heard
+            return self._greedy(SPARE_TOKENS + int(frames * TOKENS_PER_FRAME))
+        finally:
+            for padding, saved in zip(self.padding, displaced, strict=True):
+                padding[..., :frames, :] = saved
+
+    def prompt(self, language: str) -> list[int]:
+        settings = self.settings
+        task = [self.languages[language], settings.task_to_id["transcribe"]] if self.languages else []
+        return [settings.decoder_start_token_id, *task, settings.no_timestamps_token_id]
+
+    def step(self, tokens: list[int], past: list[Tensor]) -> Tensor:
+        """Logits after each of `tokens`, which follow those in `past` and are added to it."""
+        network = self.network
+        start = past[0].shape[3] if past else 0
+        x = network.embed_tokens.weight[tokens].float()
+        x = (x + network.embed_positions.weight[start : start + len(tokens)])[None]
+        for index, layer in enumerate(network.layers):
+            normed = layer.self_attn_layer_norm(x)
+            said = self._project(layer.self_attn, normed)
+            if start:
+                past[index] = torch.cat([past[index], said], 3)
+            else:
+                past.append(said)
+            x = x + self._attend(layer.self_attn, normed, past[index], causal=not start)
+            normed = layer.encoder_attn_layer_norm(x)
+            x = x + self._attend(layer.encoder_attn, normed, self.padding[index], causal=False)
+            x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
+        logits: Tensor = self.parts["output"](network.layer_norm(x))
+        return logits[0]
+
+    def _greedy(self, most_tokens: int) -> Transcript:
+        past: list[Tensor] = []
+        logits = self.step(self.prompt("<|en|>"), past)
+        language = self._language(logits[0])
+        if language != "<|en|>":
+            past = []
+            logits = self.step(self.prompt(language), past)
+        end, tokens = self.settings.eos_token_id, list[int]()
+        logits[-1, self.settings.begin_suppress_tokens] = -torch.inf
+        while len(tokens) < most_tokens:
+            scores = logits[-1, : end + 1]  # everything after the end token is a control token
+            scores[[token for token in self.settings.suppress_tokens if token < end]] = -torch.inf
+            if (token := int(scores.argmax())) == end:
+                break
+            tokens.append(token)
+            logits = self.step([token], past)
+        text = self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False).strip()
+        return Transcript(text, language.strip("<|>"), finished=len(tokens) < most_tokens)
+
+    def _language(self, logits: Tensor) -> str:
+        scores = dict(zip(self.languages, logits[list(self.languages.values())].tolist(), strict=True))
+        scores["<|en|>"] = scores.get("<|en|>", 0) + ENGLISH_ADVANTAGE
+        return max(scores, key=scores.__getitem__)
+
+    def _project(self, attention: Any, x: Tensor) -> Tensor:
+        pair = (attention.k_proj(x), attention.v_proj(x))
+        return torch.stack([split_heads(half, self.heads) for half in pair])
+
+    def _attend(self, attention: Any, x: Tensor, source: Tensor, *, causal: bool) -> Tensor:
+        query = split_heads(attention.q_proj(x), self.heads)
+        heard = F.scaled_dot_product_attention(query, source[0], source[1], is_causal=causal)
+        result: Tensor = attention.out_proj(merge_heads(heard))
+        return result

@@ -1,0 +1,91 @@
+"""Whisper's encoder, without the cost of padding every clip to 30 s.
+
+Whisper relies on attending to its padding, so the padding cannot simply be dropped. It is
+computed once instead, on a fixed reference clip, and remembered. A new clip computes only its own
+frames, which attend to themselves and then to the remembered frames that would have followed.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from transformers.audio_utils import mel_filter_bank
+
+from sercue.audio import SAMPLE_RATE, Samples
+
+FFT_SAMPLES = 400  # 25 ms
+HOP_SAMPLES = 160  # 10 ms
+FRAME_SAMPLES = 2 * HOP_SAMPLES  # the second convolution has a stride of 2
+WINDOW_FRAMES = 30 * SAMPLE_RATE // FRAME_SAMPLES
+TAIL_FRAMES = 5  # at least 0.1 s of real silence follows the speech
+FRAME_STEP = 16  # lengths are rounded up to this, so that clips batch without masks
+SPEECH_RMS = 0.05  # every clip is brought to this level, so that gain changes nothing
+
+
+def speech_frames(samples: Samples) -> int:
+    return -(-len(samples) // FRAME_SAMPLES)
+
+
+def padded_frames(samples: Samples) -> int:
+    """How many frames the fast path computes for this clip."""
+    steps = -(-(speech_frames(samples) + TAIL_FRAMES) // FRAME_STEP)
+    return min(steps * FRAME_STEP, WINDOW_FRAMES)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    return x.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def merge_heads(x: Tensor) -> Tensor:
+    return x.transpose(1, 2).flatten(2)
+
+
+class Encoder:
+    def __init__(self, network: Any) -> None:
+        self.network = network
+        self.device = network.conv1.weight.device
+        self.heads = network.config.encoder_attention_heads
+        filters = mel_filter_bank(
+            FFT_SAMPLES // 2 + 1, network.config.num_mel_bins, 0, SAMPLE_RATE / 2, SAMPLE_RATE,
+            norm="slaney", mel_scale="slaney",
+        )  # fmt: skip
+        self.filters = torch.tensor(filters.T, dtype=torch.float32, device=self.device)
+        self.padding: list[Tensor] = []  # each layer's keys and values for the reference clip
+
+    def log_mel(self, clips: list[Samples], frames: int) -> Tensor:
+        waves = torch.zeros(len(clips), frames * FRAME_SAMPLES)
+        for wave, clip in zip(waves, clips, strict=True):
+            samples = torch.tensor(clip)
+            wave[: len(clip)] = samples * (SPEECH_RMS / samples.square().mean().sqrt().clamp(1e-9))
+        window = torch.hann_window(FFT_SAMPLES, device=self.device)
+        spectrum = torch.stft(
+            waves.to(self.device), FFT_SAMPLES, HOP_SAMPLES, window=window, return_complex=True
+        )
+        mel = (self.filters @ spectrum[..., :-1].abs().square()).clamp(min=1e-10).log10()
+        return (torch.maximum(mel, mel.amax((1, 2), keepdim=True) - 8) + 4) / 4
+
+    def states(self, clips: list[Samples], frames: int, *, remember: bool = False) -> Iterator[Tensor]:
+        """The frames after each layer in turn; stop early to skip the layers above.
+
+        With `frames=WINDOW_FRAMES` nothing remembered is used: that is the exact, padded path.
+        """
+        network = self.network
+        x = F.gelu(network.conv2(F.gelu(network.conv1(self.log_mel(clips, frames)))))
+        x = (x.transpose(1, 2) + network.embed_positions.weight[:frames]).contiguous()
+        for index, layer in enumerate(network.layers):
+            attention, normed = layer.self_attn, layer.self_attn_layer_norm(x)
+            query, key, value = (
+                split_heads(project(normed), self.heads)
+                for project in (attention.q_proj, attention.k_proj, attention.v_proj)
+            )
+            if remember:
+                self.padding.append(torch.stack([key, value]))
+            elif frames < WINDOW_FRAMES:
+                after = self.padding[index][..., frames:, :].expand(-1, len(x), -1, -1, -1)
+                key, value = torch.cat([key, after[0]], 2), torch.cat([value, after[1]], 2)
+            heard = F.scaled_dot_product_attention(query, key, value)
+            x = x + attention.out_proj(merge_heads(heard))
+            x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
+            yield x

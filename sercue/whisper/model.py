@@ -1,0 +1,139 @@
+"""Loads a Whisper of any size and listens to clips of any length."""
+
+import hashlib
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+from transformers import WhisperForConditionalGeneration as Network
+
+from sercue import audio, hub
+from sercue import precision as precisions
+from sercue.audio import SAMPLE_RATE, Samples
+from sercue.errors import SercueError
+from sercue.storage import ASSETS
+from sercue.whisper.decoder import Decoder, Transcript
+from sercue.whisper.encoder import WINDOW_FRAMES, Encoder, padded_frames, speech_frames
+
+# Every trained head depends on this clip, so it never changes.
+REFERENCE_CLIP = ASSETS / "whisper-reference.flac"
+LONGEST_WINDOW = 29 * SAMPLE_RATE
+PAUSE_SEARCH = 8 * SAMPLE_RATE
+PAUSE = SAMPLE_RATE // 5
+BATCH_FRAMES = {"cpu": 600, "cuda": 24_000}
+
+
+@dataclass(frozen=True)
+class Hearing:
+    frames: Tensor  # (layers, speech frames, width)
+    transcript: Transcript | None
+
+
+def windows(samples: Samples) -> Iterator[Samples]:
+    """Cut speech into pieces that fit Whisper's 30 s, each at the quietest moment near its end."""
+    while len(samples) > LONGEST_WINDOW:
+        end = min(LONGEST_WINDOW, len(samples) - 2 * SAMPLE_RATE)  # leave no scrap behind
+        energy = np.square(samples[end - PAUSE_SEARCH : end]).reshape(-1, PAUSE).sum(1)
+        cut = end - PAUSE_SEARCH + int(energy.argmin()) * PAUSE + PAUSE // 2
+        yield samples[:cut]
+        samples = samples[cut:]
+    yield samples
+
+
+class Whisper:
+    def __init__(self, name: str, *, precision: str | None = None) -> None:
+        folder = hub.locate(name)
+        try:
+            if AutoConfig.from_pretrained(folder).model_type != "whisper":
+                raise ValueError("it is another kind of model")
+            network = Network.from_pretrained(folder, dtype="auto").requires_grad_(False)
+        except Exception as error:
+            raise SercueError(f"Cannot load {name} as a Whisper model: {error}") from error
+        self.name, self.precision = name, precisions.choose(precision)
+        self.depth: int = network.config.encoder_layers
+        # The same weights under another name or number format give the same fingerprint.
+        first_weights = network.model.encoder.conv1.weight.half().numpy()
+        self.fingerprint = hashlib.sha256(first_weights.tobytes()).hexdigest()[:16]
+        self._folder, self._network = folder, network.to(precisions.device())
+        self._lock = threading.RLock()
+        self._reference = audio.load(REFERENCE_CLIP)
+        self._encoder = Encoder(self._network.model.encoder)
+        self._decoder: Decoder | None = None
+        with torch.inference_mode():
+            precisions.convert(self._encoder.network, self.precision, self._remember_padding)
+
+    def hear(
+        self, samples: Samples, layers: Sequence[int], *, transcribe: bool, exact: bool = False
+    ) -> Hearing:
+        """The frames after `layers` (counted from 1), and the words if they are wanted."""
+        frames, parts = [], []
+        with self._lock, torch.inference_mode():
+            for window in windows(samples):
+                depth = self.depth if transcribe else max(layers)
+                states = self._states([window], self._length(window, exact), depth)
+                frames.append(self._pick(states, layers, 0, window))
+                if transcribe:
+                    parts.append(self._transcribe(window, states[-1]))
+        text = " ".join(part.text for part in parts if part.text)
+        transcript = Transcript(text, parts[0].language) if parts else None
+        return Hearing(torch.cat(frames, 1), transcript)
+
+    def frames_of_many(
+        self, clips: Sequence[Samples], layers: Sequence[int], *, exact: bool = False
+    ) -> Iterator[tuple[int, Tensor]]:
+        """Each clip's index and what `hear` gives as its frames, batched by length."""
+        by_length = defaultdict(list)
+        for index, clip in enumerate(clips):
+            if len(clip) > LONGEST_WINDOW:
+                yield index, self.hear(clip, layers, transcribe=False, exact=exact).frames
+            else:
+                by_length[self._length(clip, exact)].append(index)
+        for length, indices in by_length.items():
+            size = max(1, BATCH_FRAMES[self._encoder.device.type] // length)
+            for start in range(0, len(indices), size):
+                batch = indices[start : start + size]
+                with self._lock, torch.inference_mode():
+                    states = self._states([clips[index] for index in batch], length, max(layers))
+                for row, index in enumerate(batch):
+                    yield index, self._pick(states, layers, row, clips[index])
+
+    def _length(self, clip: Samples, exact: bool) -> int:
+        # A clip is never shorter than the reference, or it would hear the reference's words.
+        return WINDOW_FRAMES if exact else max(map(padded_frames, (clip, self._reference)))
+
+    def _states(self, clips: list[Samples], length: int, depth: int) -> list[Tensor]:
+        return list(islice(self._encoder.states(clips, length), depth))
+
+    @staticmethod
+    def _pick(states: list[Tensor], layers: Sequence[int], row: int, clip: Samples) -> Tensor:
+        return torch.stack([states[layer - 1][row, : speech_frames(clip)] for layer in layers])
+
+    def _transcribe(self, window: Samples, last_state: Tensor) -> Transcript:
+        transcript = self._ready_decoder().transcribe(self._encoder.network.layer_norm(last_state))
+        if not transcript.finished and last_state.shape[1] < WINDOW_FRAMES:
+            return self._transcribe(window, self._states([window], WINDOW_FRAMES, self.depth)[-1])
+        return transcript
+
+    def _remember_padding(self) -> None:
+        for state in self._encoder.states([self._reference], WINDOW_FRAMES, remember=True):
+            self._encoded_reference = self._encoder.network.layer_norm(state)
+
+    def _ready_decoder(self) -> Decoder:
+        """Prepared on first use, since corpora with transcripts never need it."""
+        if self._decoder is None:
+            decoder = Decoder(
+                self._network,
+                AutoTokenizer.from_pretrained(self._folder),
+                GenerationConfig.from_pretrained(self._folder),
+            )
+            precisions.convert(
+                decoder.parts, self.precision, lambda: decoder.remember(self._encoded_reference)
+            )
+            self._decoder = decoder
+        return self._decoder
