@@ -1,0 +1,188 @@
+"""Corrected labels, flags and notes, kept as a log of changes in SQLite.
+
+A change names its clip by `key`, which holds no path and no run, so it follows the clip into any
+later run and to wherever the corpus moves.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from sercue import limits, storage
+from sercue.errors import SercueError
+from sercue.evaluation.runs import Run
+from sercue.labels import LABELS
+
+FORMAT_VERSION = 1
+LOCAL_OWNER = "local"
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS changes (
+    number INTEGER PRIMARY KEY,
+    step INTEGER NOT NULL,  -- the changes of one step are undone together
+    owner TEXT NOT NULL,
+    key TEXT NOT NULL,
+    field TEXT NOT NULL,
+    value,
+    time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    undone INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX IF NOT EXISTS changes_by_clip ON changes (owner, key);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_WAIT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Annotation:
+    label: str | None = None
+    flagged: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """One person's annotations. Every change is on disk when its call returns."""
+
+    owner: str = LOCAL_OWNER
+
+    def get(self, run: Run, clip_id: str) -> Annotation:
+        with _database() as database:
+            return self._current(database, run.row(clip_id)["key"])
+
+    def set(self, run: Run, clip_id: str, **changed: Any) -> None:
+        """Change the named fields alone, so that two tabs do not overwrite each other's work."""
+        self.set_many({run.row(clip_id)["key"]: changed})
+
+    def set_many(self, changes: Mapping[str, Mapping[str, Any]]) -> int:
+        """Change fields by clip key, as one step. Returns how many clips changed."""
+        with _database(writing=True) as database:
+            fresh = [
+                (key, name, value)
+                for key, fields in changes.items()
+                for name, value in self._differing(database, key, fields)
+            ]
+            if len(fresh) != 1 or not self._continue_note(database, *fresh[0]):
+                (step,) = database.execute(
+                    "SELECT coalesce(max(number), 0) FROM changes"
+                ).fetchone()
+                database.executemany(
+                    "INSERT INTO changes (step, owner, key, field, value) VALUES (?, ?, ?, ?, ?)",
+                    [(step, self.owner, *change) for change in fresh],
+                )
+        return len({key for key, _, _ in fresh})
+
+    def undo(self, run: Run) -> str | None:
+        """Take back the latest step that touched this run, and return its clip's id."""
+        with _database(writing=True) as database:
+            standing = self._log(database, run).query("not undone")
+            if standing.empty:
+                return None
+            latest = standing.iloc[-1]
+            database.execute("UPDATE changes SET undone = 1 WHERE step = ?", (int(latest["step"]),))
+            return str(latest["id"])
+
+    def history(self, run: Run, clip_id: str | None = None) -> pd.DataFrame:
+        with _database() as database:
+            log = self._log(database, run)
+        if clip_id is not None:
+            log = log[log["id"] == clip_id]
+        return log[["time", "id", "field", "value", "undone"]][::-1].reset_index(drop=True)
+
+    def apply(self, run: Run, corrected: bool = False) -> Run:
+        """The run with annotation columns, and with `corrected` also with the new labels."""
+        with _database() as database:
+            log = self._log(database, run)
+        standing = log[~log["undone"]].drop_duplicates(["row", "field"], keep="last")
+
+        def column(field: str, default: Any, dtype: Any) -> pd.Series:
+            values = standing[standing["field"] == field].set_index("row")["value"].dropna()
+            return values.astype(dtype).reindex(run.clips.index, fill_value=default)
+
+        labels = run.clips.get("original_label", run.clips["label"])
+        new_labels = column("label", None, labels.dtype)
+        clips = run.clips.assign(
+            label=new_labels.fillna(labels) if corrected else labels,
+            original_label=labels,
+            corrected_label=new_labels,
+            flagged=column("flagged", False, bool),
+            note=column("note", "", labels.dtype),
+        )
+        if corrected:
+            clips["agreement"] = replace(run, clips=clips).agreement()
+        return replace(run, clips=clips)
+
+    def _current(self, database: sqlite3.Connection, key: str) -> Annotation:
+        query = "SELECT field, value FROM changes WHERE owner = ? AND key = ? AND NOT undone"
+        stored = Annotation(**dict(database.execute(f"{query} ORDER BY number", (self.owner, key))))
+        return replace(stored, flagged=bool(stored.flagged))
+
+    def _differing(
+        self, database: sqlite3.Connection, key: str, fields: Mapping[str, Any]
+    ) -> list[tuple[str, Any]]:
+        current = self._current(database, key)
+        wanted = _checked(replace(current, **fields))
+        return [
+            (name, new) for name, new in asdict(wanted).items() if new != getattr(current, name)
+        ]
+
+    def _continue_note(self, database: sqlite3.Connection, key: str, field: str, text: Any) -> bool:
+        """Typing on at the end of the note just written extends that change."""
+        query = """
+            UPDATE changes SET value = :text, time = CURRENT_TIMESTAMP
+            WHERE number = (SELECT max(number) FROM changes WHERE owner = :owner)
+                AND step = number - 1 AND key = :key AND field = 'note' AND NOT undone
+                AND value != '' AND instr(:text, value) = 1
+                AND time > datetime('now', '-1 minute')
+        """
+        values = {"text": text, "owner": self.owner, "key": key}
+        return field == "note" and database.execute(query, values).rowcount > 0
+
+    def _log(self, database: sqlite3.Connection, run: Run) -> pd.DataFrame:
+        """The owner's changes to this run's clips, oldest first, each with its row and id."""
+        columns = ["step", "key", "field", "value", "time", "undone"]
+        query = f"SELECT {', '.join(columns)} FROM changes WHERE owner = ? ORDER BY number"
+        changes = database.execute(query, (self.owner,)).fetchall()
+        log = pd.DataFrame(changes, columns=columns, dtype=object).astype({"undone": bool})
+        touched = run.clips.loc[run.clips["key"].isin(log["key"].unique()), ["key", "id"]]
+        return log.merge(touched.astype(object).reset_index(names="row"), on="key")
+
+
+def _checked(annotation: Annotation) -> Annotation:
+    label, note = annotation.label or None, annotation.note or ""
+    if label not in (None, *LABELS):
+        raise SercueError(f"{label!r} is not a label; choose from {', '.join(LABELS)}.")
+    if len(note) > limits.MAX_TEXT_CHARACTERS:
+        raise SercueError(
+            f"The note has {len(note):,} characters; the limit is {limits.MAX_TEXT_CHARACTERS:,}."
+        )
+    return Annotation(label, bool(annotation.flagged), note)
+
+
+@contextmanager
+def _database(*, writing: bool = False) -> Iterator[sqlite3.Connection]:
+    path = storage.home() / "annotations.sqlite"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database, database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            storage.check_version(path, found=version, supported=FORMAT_VERSION)
+            if version == 0:
+                database.executescript(_SCHEMA)
+            if writing:
+                database.execute("BEGIN IMMEDIATE")
+            yield database
+    except (sqlite3.OperationalError, OSError) as error:
+        raise SercueError(
+            f"Cannot use {path}: {error}. Earlier annotations are safe; "
+            "free some space, check the folder's permissions and try again."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise SercueError(
+            f"{path} is damaged. Restore it, or move it away and import an exported copy."
+        ) from error

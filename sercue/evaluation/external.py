@@ -1,0 +1,68 @@
+"""Stores any classifier's predictions as an ordinary run, to be scored and explored alike."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from sercue.corpora import Corpus
+from sercue.corpora.splits import Split
+from sercue.errors import SercueError
+from sercue.evaluation import rows, store
+from sercue.evaluation.embedding_space import condense
+from sercue.evaluation.identity import new_run
+from sercue.evaluation.runs import Run, Skipped
+
+if TYPE_CHECKING:
+    from sercue.results import Analysis
+
+
+def find_predictions(
+    corpus: Corpus,
+    split: Split,
+    *,
+    name: str,
+    model: str,
+    protocol: str,
+    options: dict[str, Any] | None = None,
+) -> Run | None:
+    """What `store_predictions` stored for the same arguments and the same corpus, if anything."""
+    settings = {"name": name, "model": model, "protocol": protocol, "options": options or {}}
+    return store.stored_run(new_run(corpus, split, outputs={}, **settings).id)
+
+
+def store_predictions(
+    corpus: Corpus,
+    split: Split,
+    probabilities: Mapping[str, pd.DataFrame],
+    *,
+    name: str,
+    model: str,
+    protocol: str,
+    options: dict[str, Any] | None = None,
+    analyses: "Mapping[str, Analysis] | None" = None,
+    reasons: Mapping[str, str] | None = None,
+) -> Run:
+    """`probabilities` holds a table for each classifier, indexed by clip id, a column per label.
+
+    `analyses` add cues and embeddings. A clip of `split.test` that no classifier answered is
+    skipped, with its entry in `reasons`.
+    """
+    answered = split.test["id"].isin({x for table in probabilities.values() for x in table.index})
+    if not answered.any():
+        raise SercueError(f"{name} has no prediction for any clip of the split {split.name}.")
+    outputs = {classifier: tuple(table.columns) for classifier, table in probabilities.items()}
+    settings = {"name": name, "model": model, "protocol": protocol, "options": options or {}}
+    info = new_run(corpus, split, outputs=outputs, **settings)
+    skipped = [
+        Skipped(clip_id, file, (reasons or {}).get(clip_id, "no prediction"))
+        for clip_id, file in split.test.loc[~answered, ["id", "file"]].to_numpy()
+    ]
+    info = replace(info, done=info.total, finished=True, skipped=(*info.skipped, *skipped))
+
+    clips = split.test[answered]
+    found = [(analyses or {}).get(clip_id) for clip_id in clips["id"]]
+    ordered = {x: table.reindex(clips["id"]) for x, table in probabilities.items()}
+    table = rows.tabulate(corpus, clips, found, ordered)
+    return store.save(condense(rows.assemble(info, table, rows.stack_embeddings(found))))

@@ -1,0 +1,63 @@
+"""Names a run after everything that decides its results, so that asking again finds it."""
+
+import hashlib
+import json
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import sercue
+from sercue.corpora import Corpus
+from sercue.corpora.splits import Split
+from sercue.evaluation.runs import RunInfo, Skipped
+
+
+def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: Any) -> RunInfo:
+    """A run with no clip done yet. `settings` are fields of RunInfo; `fingerprint` is the model's."""
+    recipe = [sercue.__version__, fingerprint, split.name, list(split.test["id"]), corpus.labels]
+    deciding = {name: settings.get(name) for name in ("name", "model", "protocol", "options")}
+    digest = hashlib.sha256(json.dumps([recipe, deciding], sort_keys=True).encode())
+    _add_content(digest, corpus)
+    words = re.findall(r"[a-z0-9]+", f"{corpus.name[:40]} {split.name[:30]}".lower())
+    unreadable = _within(corpus.excluded[corpus.excluded["unreadable"]], split)
+    return RunInfo(
+        id="-".join([*words, digest.hexdigest()[:10]]),
+        corpus=corpus.name,
+        format=corpus.format,
+        root=str(corpus.root),
+        licensed=corpus.licensed,
+        label_set=corpus.label_set,
+        labels=corpus.labels,
+        split=split.name,
+        total=len(split.test),
+        created=datetime.now().isoformat(timespec="seconds"),
+        leaks_speakers=split.leaks_speakers,
+        skipped=tuple(Skipped(*entry) for entry in unreadable[["id", "file", "reason"]].to_numpy()),
+        excluded=corpus.excluded["reason"].value_counts().to_dict(),
+        **settings,
+    )
+
+
+def _add_content(digest: "hashlib._Hash", corpus: Corpus) -> None:
+    """Every clip counts, since the others give thresholds and context. No folder name does."""
+    for table in (corpus.clips, corpus.turns, corpus.excluded):
+        digest.update(table.drop(columns="path", errors="ignore").to_csv().encode())
+    files = [Path(path) for path in corpus.clips["path"].dropna()]
+    if corpus.embedded:
+        files = [corpus.root] if corpus.root.is_file() else sorted(corpus.root.rglob("*.parquet"))
+    for status in (file.stat() for file in files if file.exists()):
+        digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
+
+
+def _within(excluded: pd.DataFrame, split: Split) -> pd.DataFrame:
+    """Leave out the excluded clips that plainly belong to another part of the corpus."""
+    if split.name in ("test", "validation", "train"):
+        column = "split"
+    elif split.name.startswith(("session", "speaker", "fold")):
+        column = "session" if split.name.startswith("session") else "speaker"
+    else:
+        return excluded
+    return excluded[excluded[column].isna() | excluded[column].isin(split.test[column])]

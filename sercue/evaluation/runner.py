@@ -1,0 +1,159 @@
+"""Evaluates a corpus, saving as it goes, so that a cancelled or killed run carries on later."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sercue import protocols
+from sercue.analysis import Analyzer
+from sercue.corpora import Corpus
+from sercue.corpora.splits import Split, make_split
+from sercue.errors import SercueError
+from sercue.evaluation import rows, store
+from sercue.evaluation.embedding_space import condense
+from sercue.evaluation.identity import new_run
+from sercue.evaluation.runs import Run, RunInfo, Skipped
+from sercue.results import CLASSIFIERS, Analysis, Failure
+
+SAVE_SECONDS = 2.0
+_MOST_TIME_SAVING = 0.03  # a large run is saved less often
+
+Progress = Callable[[str, int, int], None]
+
+
+def evaluate(corpus: Corpus, **options: Any) -> Run:
+    """The finished run; see `evaluate_in_steps` for the options."""
+    return deque(evaluate_in_steps(corpus, **options), maxlen=1)[0]
+
+
+def evaluate_in_steps(
+    corpus: Corpus,
+    *,
+    analyzer: Analyzer,
+    split: str | None = None,
+    protocol: str | None = None,
+    classifiers: Sequence[str] = CLASSIFIERS,
+    name: str = "",
+    progress: Progress | None = None,
+    **request_options: Any,
+) -> Iterator[Run]:
+    """Yield the run each time it is saved, and last of all finished.
+
+    Closing the iterator, or raising from `progress`, cancels it.
+    """
+    parts = make_split(corpus, split)
+    outputs, unavailable = _outputs(corpus, analyzer, classifiers)
+    heard = set(analyzer.model.trained_on(corpus.format))
+    info = new_run(
+        corpus,
+        parts,
+        fingerprint=f"{analyzer.fingerprint} {sorted(outputs)}",
+        name=name,
+        model=analyzer.model.name,
+        protocol=protocol or protocols.default_protocol(parts),
+        options=request_options,
+        outputs=outputs,
+        unavailable=unavailable,
+        seen_speakers=tuple(sorted(heard.intersection(parts.test["speaker"]))),
+    )
+    run = store.stored_run(info.id)
+    if run and run.info.root != info.root:
+        run = store.save(replace(run, info=replace(run.info, root=info.root)))
+    if run and run.info.finished:
+        yield run
+        return
+
+    progress = progress or (lambda stage, done, total: None)
+    requests = plan_requests(info, corpus, parts, analyzer, progress)
+    info = run.info if run else info
+    results = analyzer.analyze_many(requests[x] for x in parts.test["id"][info.done :])
+    batch: list[Analysis | Failure] = []
+    due = time.monotonic() + SAVE_SECONDS
+    try:
+        for done, result in enumerate(results, info.done + 1):
+            batch.append(result)
+            progress("Evaluating", done, info.total)
+            if (now := time.monotonic()) >= due and done < info.total:
+                run, batch = _save_more(run, info, corpus, parts, batch), []
+                due = now + max(SAVE_SECONDS, (time.monotonic() - now) / _MOST_TIME_SAVING)
+                if len(run.clips):
+                    yield run
+    finally:
+        if batch:
+            run = _save_more(run, info, corpus, parts, batch)
+    assert run is not None
+    yield _finish(run)
+
+
+def plan_requests(
+    info: RunInfo,
+    corpus: Corpus,
+    split: Split,
+    analyzer: Analyzer,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """What the run asks the analyzer about each clip."""
+    options = {"labels": info.labels, "classifiers": info.classifiers, **info.options}
+    return protocols.plan(analyzer, corpus, split, info.protocol, progress, **options)
+
+
+def _outputs(
+    corpus: Corpus, analyzer: Analyzer, classifiers: Sequence[str]
+) -> tuple[dict[str, tuple[str, ...]], dict[str, str]]:
+    """The corpus's labels that each classifier can output, and why the others cannot run."""
+    if not classifiers or not set(classifiers) <= set(CLASSIFIERS):
+        raise SercueError(f"Choose classifiers from {', '.join(CLASSIFIERS)}.")
+    outputs, unavailable = {}, {}
+    for classifier in (name for name in CLASSIFIERS if name in classifiers):
+        known = analyzer.model.labels(classifier)
+        if classifier != "speechcue" and not corpus.has_audio:
+            unavailable[classifier] = "it needs audio, and this corpus has a cue table instead"
+        elif not known:
+            unavailable[classifier] = f"the model {analyzer.model.name} was trained without it"
+        elif labels := tuple(label for label in corpus.labels if label in known):
+            outputs[classifier] = labels
+        else:
+            unavailable[classifier] = "it outputs none of these labels; train on this corpus"
+    if not outputs:
+        raise SercueError(" ".join(f"{x} is unavailable: {y}." for x, y in unavailable.items()))
+    return outputs, unavailable
+
+
+def _save_more(
+    run: Run | None, info: RunInfo, corpus: Corpus, split: Split, batch: list[Analysis | Failure]
+) -> Run:
+    info = run.info if run else info
+    clips = split.test.iloc[info.done : info.done + len(batch)]
+    skipped = [
+        Skipped(clip_id, file, result.reason)
+        for clip_id, file, result in zip(clips["id"], clips["file"], batch, strict=True)
+        if isinstance(result, Failure)
+    ]
+    analyses = [result for result in batch if isinstance(result, Analysis)]
+    probabilities = {
+        name: pd.DataFrame([x.predictions[name].probabilities for x in analyses], columns=labels)
+        for name, labels in info.outputs.items()
+    }
+    used = clips[[isinstance(result, Analysis) for result in batch]]
+    table = rows.tabulate(corpus, used, analyses, probabilities)
+    embeddings = rows.stack_embeddings(analyses)
+    if run and len(run.clips):
+        table = pd.concat([run.clips, table], ignore_index=True)
+        if run.embeddings is not None:
+            added = [] if embeddings is None else [embeddings]
+            embeddings = np.concatenate([run.embeddings, *added], dtype=np.float16)
+    info = replace(info, done=info.done + len(batch), skipped=(*info.skipped, *skipped))
+    return store.save(rows.assemble(info, table, embeddings))
+
+
+def _finish(run: Run) -> Run:
+    if run.clips.empty:
+        store.delete_run(run.info.id)
+        last = run.info.skipped[-1]
+        raise SercueError(f"No clip could be evaluated. {last.file}: {last.reason}")
+    return store.save(condense(replace(run, info=replace(run.info, finished=True))))

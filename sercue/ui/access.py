@@ -1,0 +1,161 @@
+"""What a visitor may reach. Every listener is an open endpoint, so every handler asks here."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import gradio as gr
+from gradio.utils import get_upload_folder
+
+from sercue import limits, storage
+from sercue.corpora import Corpus, find_corpora, open_corpus
+from sercue.errors import SercueError
+from sercue.evaluation import store
+from sercue.evaluation.annotations import LOCAL_OWNER
+from sercue.evaluation.reopen import find_corpus
+from sercue.evaluation.runs import Run, RunInfo
+
+if TYPE_CHECKING:
+    from sercue.analysis import Analyzer
+
+VISITOR_COOKIE = "sercue_visitor"
+
+
+@dataclass(frozen=True)
+class Policy:
+    public: bool = False
+    data: Path | None = None  # the owner lists the corpora under it
+    models: tuple[str, ...] = ()  # names or folders; in public, offered instead of the shipped ones
+    logins: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+
+    @cached_property
+    def listed(self) -> list[Path]:
+        return [
+            path for x in (self.data, storage.ASSETS) if x for path in find_corpora(x.resolve())
+        ]
+
+
+policy = Policy()
+
+
+def configure(chosen: Policy) -> None:
+    """Call before the page is built, since a public page leaves some listeners out."""
+    global policy
+    policy = chosen
+
+
+def is_public() -> bool:
+    return policy.public
+
+
+def require_private(action: str) -> None:
+    if policy.public:
+        raise SercueError(f"{action} is off on a public page. Run sercue on your own machine.")
+
+
+def visitor(request: gr.Request) -> str:
+    """Whose annotations a request reads and writes."""
+    if not policy.public:
+        return LOCAL_OWNER
+    if request.username:
+        return f"user:{request.username}"
+    return f"visitor:{dict(request.cookies).get(VISITOR_COOKIE) or request.session_hash}"
+
+
+def corpora() -> dict[str, Path]:
+    downloaded = [] if policy.public else find_corpora(storage.home() / "corpora")
+    named: dict[str, Path] = {}
+    for path in dict.fromkeys([*policy.listed, *downloaded]):
+        named[f"{path.name} ({len(named) + 1})" if path.name in named else path.name] = path
+    return named
+
+
+def corpus(choice: str, labels: str | None = None) -> Corpus:
+    """A listed corpus by its name or, in private, any corpus by its path."""
+    listed = corpora()
+    if choice not in listed:
+        require_private("Opening a corpus that the owner did not list")
+    opened = open_corpus(listed.get(choice, choice), labels)
+    if not _may_serve(licensed=opened.licensed):
+        raise SercueError(
+            f"{opened.name} is licensed per user, so it is served only behind a login."
+        )
+    return opened
+
+
+def models() -> list[str]:
+    """The names on offer, the default first."""
+    return list(_models())
+
+
+def analyzer(choice: str | None = None) -> Analyzer:
+    from sercue.analysis import shared_analyzer
+
+    offered = _models()
+    if choice and choice not in offered:
+        require_private("Loading a model that the owner did not list")
+    name = choice or next(iter(offered))
+    return shared_analyzer(offered.get(name, name))
+
+
+def runs() -> list[RunInfo]:
+    return [info for info in store.list_runs() if _may_show(info)]
+
+
+def run(run_id: str) -> Run:
+    if policy.public and run_id not in [info.id for info in runs()]:
+        raise SercueError(f"There is no run {run_id!r}.")
+    return store.load_run(run_id)
+
+
+def corpus_of(shown: Run) -> Corpus | None:
+    """The corpus that holds a run's audio, if it is here and may be served."""
+    found = find_corpus(shown, corpora().values())
+    return found if found and _may_serve(licensed=found.licensed) else None
+
+
+def check_batch(clips: int) -> None:
+    if policy.public and clips > limits.MAX_VISITOR_BATCH_CLIPS:
+        raise SercueError(
+            f"That is {clips:,} clips, and a visitor's run is limited to "
+            f"{limits.MAX_VISITOR_BATCH_CLIPS:,}. Choose a smaller split or fewer labels."
+        )
+
+
+def download_path(name: str) -> Path:
+    """A place for a file that only the browser told of it can fetch. It expires like an upload."""
+    folder = Path(get_upload_folder()) / secrets.token_hex(16)
+    folder.mkdir(parents=True)
+    return folder / Path(name).name
+
+
+def _models() -> dict[str, str]:
+    from sercue.models import list_models
+
+    listed = {Path(model).name: model for model in policy.models}
+    if policy.public and listed:
+        return listed
+    known = [
+        name
+        for name, folder in list_models().items()
+        if name not in listed and (not policy.public or folder.is_relative_to(storage.ASSETS))
+    ]
+    return listed | {name: name for name in known}
+
+
+def _may_serve(*, licensed: bool) -> bool:
+    return not (licensed and policy.public and not policy.logins)
+
+
+def _may_show(info: RunInfo) -> bool:
+    if not policy.public:
+        return True
+    if info.root is None:
+        listed = not store.user_path(info.id).exists()  # so it is a shipped one
+    else:
+        listed = Path(info.root) in policy.listed
+    return listed and _may_serve(licensed=info.licensed)
