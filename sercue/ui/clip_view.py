@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
+PARTS = ("contours", "gauges", "verdicts", "clip")  # the scripts behind `clipView`
 CHART_POINTS = 1200  # about one to a pixel
 
 
 def clip_view(**options: Any) -> gr.HTML:
     """Shows a `clip_view_value`, `{"error": message}`, or nothing for None."""
-    return widget("clip_view", uses=("contours", "gauges", "verdicts"), **options)
+    return widget("clip_view", uses=PARTS, **options)
 
 
 def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bool = False) -> Json:
@@ -33,6 +34,7 @@ def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bo
         "truth": truth,
         "pending": pending,
         "transcript": analysis.transcript,
+        "turns": len(request.context),
         "flags": list(analysis.flags),
         "reference": readings.reference,
         "level": readings.level,

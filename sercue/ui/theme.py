@@ -33,7 +33,7 @@ def theme() -> gr.themes.Base:
         secondary_hue="indigo",
         neutral_hue="slate",
         radius_size="lg",
-        font=[gr.themes.LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
+        font=[gr.themes.LocalFont("IBM Plex Sans", (400, 700)), "system-ui", "sans-serif"],
         font_mono=[gr.themes.LocalFont("IBM Plex Mono"), "ui-monospace", "monospace"],
     ).set(
         body_background_fill="#f5f6fa",
@@ -42,6 +42,8 @@ def theme() -> gr.themes.Base:
         body_text_color_subdued_dark="*neutral_400",
         block_background_fill="white",
         block_background_fill_dark="#151c2c",
+        block_radius="14px",
+        layout_gap="12px",
         block_border_color_dark="#283248",
         border_color_primary_dark="#283248",
         block_info_text_color="*body_text_color_subdued",

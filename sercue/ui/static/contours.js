@@ -9,15 +9,14 @@ const PAUSE = "M6 5h4v14H6zm8 0h4v14h-4z";
 // Maps a value to its height in a lane that holds every band and nearly all of the contours.
 function laneScale(cue, clips) {
   const warp = cue === "pitch" ? Math.log : (value) => value;
-  const edges = clips[0].readings[cue].edges.filter((edge) => edge !== null).map(warp);
-  const points = clips.flatMap((clip) => clip.contours[cue]).filter((point) => point !== null);
-  const sorted = points.map(warp).sort((a, b) => a - b);
+  const ranked = (values) => values.filter((value) => value !== null).map(warp).sort((a, b) => a - b);
+  const edges = ranked(clips.flatMap((clip) => clip.readings[cue].edges));
+  const points = ranked(clips.flatMap((clip) => clip.contours[cue]));
+  const summaries = ranked(clips.map((clip) => clip.readings[cue].value));
   // Pauses would pull the volume's floor so low that its bands became slivers.
-  const floor = sorted.at(sorted.length * (cue === "volume" ? 0.2 : 0.02));
-  const summaries = clips.map((clip) => clip.readings[cue].value).filter((value) => value !== null);
+  const floor = points.at(points.length * (cue === "volume" ? 0.2 : 0.02));
   const room = (edges.at(-1) - edges[0]) * 0.2;
-  const shown = [edges[0] - room, edges.at(-1) + room, floor, sorted.at(-1), ...summaries.map(warp)]
-    .filter(Number.isFinite);
+  const shown = [edges[0] - room, edges.at(-1) + room, floor, points.at(-1), ...summaries].filter(Number.isFinite);
   const [low, high] = [Math.min(...shown), Math.max(...shown)];
   return (value) => LANE.height - 4 - ((warp(value) - low) / (high - low || 1)) * (LANE.height - 8);
 }

@@ -1,0 +1,83 @@
+// One analysed clip. Its parts are kept between values, so playback survives a new verdict.
+
+const PROTOCOLS = {
+  alone: "judged as an upload would be",
+  corpus: "judged against the corpus's training split",
+  adapted: "judged against the same speaker's other clips",
+};
+
+const wording = (title, phrases) =>
+  el("div", { class: title.toLowerCase() },
+    el("h3", { class: "eyebrow" }, title),
+    el("p", {}, phrases.map(([text, cue]) => (cue ? el("span", { style: { color: cueColour(cue) } }, text) : text))));
+
+function referenceNote(clip) {
+  const voices = { female: "female voices", male: "male voices", overall: "all voices" }[clip.reference];
+  const level = clip.level === "estimated"
+    ? "Volume is estimated from vocal effort, since microphone gain is unknown."
+    : "Volume is the measured level.";
+  return `Compared with ${voices ?? `the speaker’s own voice (${clip.reference})`}. ${level}`;
+}
+
+// Returns the function that draws a clip inside `host`, which is a CSS container.
+function clipView(host) {
+  const transport = el("span");
+  const words = el("div", { class: "words" });
+  const chart = el("div");
+  const voice = el("section", { class: "card stack voice" }, el("div", { class: "heard" }, transport, words), chart);
+  const verdicts = el("section", { class: "card stack verdicts", "aria-live": "polite" });
+  const readings = el("section", { class: "card stack readings" });
+  const wordings = el("div", { class: "stack" });
+  const prompt = el("pre", { tabindex: 0 });
+  const promptBox = el("details", {}, el("summary", {}, "The exact prompt"), prompt);
+  const view = el("div", { class: "clip-view" }, voice, verdicts, readings);
+  let drawnSound = null;
+  let drawnBands = null;
+
+  function drawVoice(clip) {
+    const turns = clip.turns && `after ${clip.turns} earlier ${clip.turns === 1 ? "turn" : "turns"}`;
+    words.replaceChildren(
+      el("p", { class: "transcript" }, clip.transcript ? `“${clip.transcript}”` : clip.pending && "Listening…"),
+      el("p", { class: "note" },
+        [clip.name, clip.seconds && `${clip.seconds.toFixed(1)} s of speech`, turns].filter(Boolean).join(" · ")));
+    const bands = JSON.stringify(clip.readings);
+    if (clip.sound === drawnSound && bands === drawnBands) return;
+    [drawnSound, drawnBands] = [clip.sound, bands];
+    const player = clip.contours && contourPlayer(clip);
+    transport.replaceChildren(player?.button ?? "");
+    chart.replaceChildren(player?.chart ?? el("p", { class: "note" }, "This clip has cues but no audio."));
+  }
+
+  function drawVerdicts(clip) {
+    const judged = Object.keys(clip.predictions).length > 0;
+    verdicts.setAttribute("aria-busy", clip.pending);
+    verdicts.replaceChildren();
+    fill(verdicts, {}, [
+      clip.pending && el("p", { class: "waiting" }, clip.progress ?? "Asking both classifiers…"),
+      clip.problem && problem(clip.problem),
+      judged && [verdictHeadline(clip.predictions, clip.truth), classifierColumns(clip.predictions)],
+      clip.flags.map((flag) => el("p", { class: "badge caution flag" }, `⚠ ${flag}`)),
+      (clip.truth || clip.protocol !== "alone") &&
+        el("p", { class: "note" }, `Protocol: ${clip.protocol}, ${PROTOCOLS[clip.protocol]}.`),
+    ]);
+  }
+
+  return (clip) => {
+    if (!clip?.readings) {
+      drawnBands = null;
+      const waiting = clip?.pending && el("p", { class: "card waiting whole" }, "Measuring the voice…");
+      host.replaceChildren(clip?.error ? problem(clip.error) : waiting || "");
+      return;
+    }
+    if (view.parentNode !== host) host.replaceChildren(view);
+    drawVoice(clip);
+    drawVerdicts(clip);
+    wordings.replaceChildren(
+      gauges(clip),
+      el("div", { class: "pair wordings" }, wording("Description", clip.description), wording("Impression", clip.impression)),
+      el("p", { class: "note reference" }, referenceNote(clip)));
+    readings.replaceChildren(wordings, promptBox);
+    prompt.textContent = clip.prompt;
+    promptBox.hidden = !clip.prompt;
+  };
+}
