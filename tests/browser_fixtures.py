@@ -5,8 +5,6 @@ import socket
 
 import pytest
 
-from sercue.storage import ASSETS
-
 PATIENCE_MS = 120_000  # the first test may have to download and load the models
 
 
@@ -14,11 +12,12 @@ PATIENCE_MS = 120_000  # the first test may have to download and load the models
 def server(private_home):
     """The page's address. It runs in this process, on the models that the other tests use."""
     from sercue.ui import page
+    from sercue.ui.server import launch
 
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    app = page.build(ASSETS)
-    page.launch(app, server_port=port, prevent_thread_lock=True, quiet=True)
+    app = page.build()
+    launch(app, server_port=port, prevent_thread_lock=True, quiet=True)
     yield app.local_url
     app.close()
 

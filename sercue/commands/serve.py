@@ -1,15 +1,55 @@
 """Serve the page."""
 
 import argparse
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sercue.errors import SercueError
+
+if TYPE_CHECKING:
+    from sercue.ui.access import Policy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", type=Path, metavar="DIR", help="list the corpora under DIR")
+    add = parser.add_argument
+    add("--data", type=Path, metavar="DIR", help="list the corpora under DIR")
+    add("--model", action="append", default=[], metavar="DIR", help="offer this model; repeatable")
+    add("--public", action="store_true", help="treat everyone as a visitor, as behind a proxy")
+    add(
+        "--share",
+        action="store_true",
+        default=os.environ.get("GRADIO_SHARE", "").lower() == "true",
+        help="open a public link through Gradio's servers",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    from sercue.ui import page
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from sercue.hosting import uploads
+    from sercue.ui import access, page, server
 
-    page.launch(page.build(args.data))
+    access.configure(choose_policy(args))
+    uploads.sweep_regularly(uploads.claim_folder())
+    server.launch(page.build(), share=args.share)
     return 0
+
+
+def choose_policy(args: argparse.Namespace) -> "Policy":
+    """Public whenever anyone but this machine's user could reach the page."""
+    from sercue.hosting.gate import is_loopback
+    from sercue.ui.access import Policy
+
+    if args.data and not args.data.expanduser().is_dir():
+        raise SercueError(f"--data needs a folder of corpora, and {args.data} is not a folder.")
+    reachable = (
+        args.share
+        or not is_loopback(os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"))
+        or any(os.environ.get(name) for name in ("SPACE_ID", "GRADIO_ROOT_PATH"))
+    )
+    logins = [login.partition(":")[::2] for login in os.environ.get("SERCUE_LOGIN", "").split()]
+    if not all(name and password for name, password in logins):
+        raise SercueError("SERCUE_LOGIN holds name:password pairs, separated by spaces.")
+    data = args.data and args.data.expanduser()
+    return Policy(args.public or reachable, data, tuple(args.model), tuple(logins))

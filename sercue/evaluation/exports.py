@@ -77,7 +77,9 @@ def _spreadsheet(table: pd.DataFrame) -> bytes:
 
 
 def _read(path: Path) -> Iterator[Row]:
-    if path.suffix.lower() != ".parquet":
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise SercueError(f"Cannot import {path.name}: save it as CSV UTF-8 or Parquet.")
+    if path.suffix.lower() == ".csv":
         for row in read_sheet(path, _ANNOTATION_COLUMNS):
             yield {column: cell.removeprefix("'") for column, cell in row.items()}
         return

@@ -16,7 +16,7 @@ from sercue.evaluation.runs import RunInfo, Skipped
 
 
 def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: Any) -> RunInfo:
-    """A run with no clip done yet. `settings` are fields of RunInfo; `fingerprint` is the model's."""
+    """A run with no clip done yet, by the model with `fingerprint`. `settings` fill RunInfo."""
     recipe = [sercue.__version__, fingerprint, split.name, list(split.test["id"]), corpus.labels]
     deciding = {name: settings.get(name) for name in ("name", "model", "protocol", "options")}
     digest = hashlib.sha256(json.dumps([recipe, deciding], sort_keys=True).encode())

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import pandas as pd
+
+from sercue import audio, cues, speech
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.files import subfolders
 from sercue.errors import SercueError
-from sercue.evaluation.rows import clip_key
-from sercue.evaluation.runs import Run
+from sercue.evaluation.rows import clip_key, stored_readings
+from sercue.evaluation.runs import Run, probability_column
+from sercue.results import Analysis, Prediction, Request
 
 _PROBED_CLIPS = 20
 
@@ -26,6 +31,39 @@ def find_corpus(run: Run, candidates: Iterable[Path] = ()) -> Corpus | None:
             if _holds(path, run.info.label_set, stamp, clips):
                 return _open(path, run.info.label_set, stamp)
     return None
+
+
+def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
+    """The result that the run stored, with contours where the audio is at hand. No model runs."""
+    row = run.row(clip_id)
+    known = row.astype(object).where(row.notna(), None)
+    values = {cue: float(row[cue]) for cue in cues.CUES}
+    readings = stored_readings(row)
+    values["volume"] -= readings.level_shift
+    source = corpus.audio(clip_id) if corpus else None
+    analysis = Analysis(
+        Request(source, row["file"], known["text"], protocol=run.info.protocol),
+        duration=known["duration"],
+        digest=known["digest"],
+        measurements=cues.Measurements(**values, voice=()),
+        readings=readings,
+        flags=tuple((known["flags"] or "").splitlines()),
+        transcript=known["text"],
+        language=known["language"],
+        prompt=known["prompt"],
+        predictions={x: _prediction(run, row, x) for x in run.info.classifiers if known[x]},
+    )
+    if source is not None:
+        with suppress(SercueError):  # a file damaged since the run still has its stored result
+            heard = speech.find_speech(audio.load(source))
+            measurements, contours = cues.measure(heard.samples)
+            return replace(analysis, speech=heard, measurements=measurements, contours=contours)
+    return analysis
+
+
+def _prediction(run: Run, row: pd.Series, classifier: str) -> Prediction:
+    labels = run.outputs(classifier)
+    return Prediction({x: float(row[probability_column(classifier, x)]) for x in labels})
 
 
 @lru_cache(maxsize=256)

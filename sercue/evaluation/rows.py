@@ -79,10 +79,11 @@ def clip_key(corpus: Corpus, clip_id: str) -> str:
     return f"{hashlib.sha256(content).hexdigest()[:16]}/{clip_id}"
 
 
-def stored_readings(row: pd.Series) -> Readings | None:
-    """The readings that the run judged this clip by."""
+def stored_readings(row: pd.Series) -> Readings:
+    """The readings that the run judged this clip by; without thresholds, the bare values."""
     if pd.isna(row["scale"]):
-        return None
+        bare = tuple(Reading.between(cue, float(row[cue]), ()) for cue in CUES)
+        return Readings(bare, "overall", "measured", level_shift=0.0, classes=5)
     scale = json.loads(row["scale"])
     edges = scale.pop("edges")
     readings = tuple(Reading.between(cue, float(row[cue]), tuple(edges[cue])) for cue in CUES)

@@ -20,9 +20,9 @@ from sercue.evaluation.reopen import find_corpus
 from sercue.evaluation.runs import Run, RunInfo
 
 if TYPE_CHECKING:
-    from sercue.analysis import Analyzer
+    from starlette.requests import Request
 
-VISITOR_COOKIE = "sercue_visitor"
+    from sercue.analysis import Analyzer
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ def require_private(action: str) -> None:
         raise SercueError(f"{action} is off on a public page. Run sercue on your own machine.")
 
 
-def visitor(request: gr.Request) -> str:
+def visitor(request: gr.Request | Request) -> str:
     """Whose annotations a request reads and writes."""
-    if not policy.public:
-        return LOCAL_OWNER
-    if request.username:
-        return f"user:{request.username}"
-    return f"visitor:{dict(request.cookies).get(VISITOR_COOKIE) or request.session_hash}"
+    return f"visitor:{request.state.visitor}" if policy.public else LOCAL_OWNER
+
+
+def upload_limit() -> int:
+    return limits.MAX_VISITOR_UPLOAD_BYTES if policy.public else limits.MAX_UPLOAD_BYTES
 
 
 def corpora() -> dict[str, Path]:

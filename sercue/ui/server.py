@@ -1,0 +1,35 @@
+"""Launches the page, with everything that Gradio would send or show elsewhere turned off."""
+
+from typing import Any
+
+import gradio as gr
+from starlette.middleware import Middleware
+
+from sercue import limits
+from sercue.hosting.gate import Gate
+from sercue.ui import access, theme
+from sercue.ui.widgets import STATIC
+
+_REMEMBERED_TABS = 200  # each holds a clip; Gradio's default of 10,000 would fill the memory
+
+
+def launch(page: gr.Blocks, *, share: bool = False, **options: Any) -> None:
+    policy = access.policy
+    page.queue(max_size=limits.MAX_WAITING_REQUESTS, api_open=False)
+    gate = Middleware(Gate, public=policy.public, upload_bytes=access.upload_limit())
+    page.launch(
+        theme=theme.theme(),
+        css=theme.stylesheet(),
+        favicon_path=STATIC / "icon.svg",
+        footer_links=[],
+        share=share,
+        auth=list(policy.logins) or None,
+        app_kwargs={"middleware": [gate]},
+        max_file_size=access.upload_limit(),
+        state_session_capacity=_REMEMBERED_TABS,
+        ssr_mode=False,
+        mcp_server=False,
+        run_history=False,
+        enable_monitoring=False,
+        **options,
+    )
