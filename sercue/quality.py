@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from sercue.audio import SAMPLE_RATE, Samples
-from sercue.speech import WINDOW, Speech
+from sercue.audio import Samples
+from sercue.spectrum import HERTZ, decibels, power_spectra
+from sercue.speech import Speech
 
 CLIPPING = "The recording is clipped: turn the microphone down or move back from it."
 NOISE = "There is heavy background noise."
 TELEPHONE = "The recording has telephone bandwidth: nothing above 4 kHz."
 
 _CLIPPED_SHARE = 0.01
-_NOISY_DB = 13
+_NOISY_DB = 15
 _MISSING_TREBLE_DB = 30
+_FRAMES = 60
 
 
 def flags(speech: Speech) -> tuple[str, ...]:
@@ -32,10 +34,7 @@ def _share_at_ceiling(samples: Samples) -> float:
 
 def _treble_drop(samples: Samples) -> float:
     """How far the spectrum falls, in dB, across the upper edge of a telephone line."""
-    frames = np.pad(samples, (0, -len(samples) % WINDOW)).reshape(-1, WINDOW)
-    frames = frames[:: len(frames) // 2000 + 1]
-    power = (np.abs(np.fft.rfft(frames * np.hanning(WINDOW))) ** 2).mean(axis=0)
-    hertz = np.fft.rfftfreq(WINDOW, 1 / SAMPLE_RATE)
-    below = power[(hertz > 2300) & (hertz < 3300)].mean()
-    above = power[(hertz > 4400) & (hertz < 6000)].mean()
-    return float(10 * np.log10((below + 1e-30) / (above + 1e-30)))
+    centres = np.linspace(0, len(samples), _FRAMES, dtype=np.intp)
+    levels = decibels(power_spectra(samples, centres).mean(axis=0))
+    below, above = (HERTZ > 2300) & (HERTZ < 3300), (HERTZ > 4400) & (HERTZ < 6000)
+    return float(levels[below].mean() - levels[above].mean())

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.cues.voice import voice_evidence
+from sercue.spectrum import band_power, decibels
 from sercue.speech import runs_of
 
 CUES = ("volume", "volume_variation", "pitch", "pitch_variation", "rate")
@@ -19,6 +20,7 @@ PITCH_FLOOR, PITCH_CEILING = 65, 800  # Hz: from a deep voice to a scream
 _SOUNDING_DB = 25  # below the 99th percentile of the level
 _PAUSE_FRAMES = 30
 _SYLLABLE_DIP_DB = 2
+_VOWEL_HERTZ = (250, 3400)
 _FEWEST_VOICED_FRAMES = 5
 _RATE_WINDOW_FRAMES = 100
 _SHORTEST_SAMPLES = SAMPLE_RATE // 10  # Praat needs 64 ms
@@ -61,7 +63,8 @@ def measure(samples: Samples) -> tuple[Measurements, Contours]:
     pitch = _without_octave_jumps(np.where(level > quiet, _pitch_at(times, sound), np.nan))
     voiced = np.isfinite(pitch)
     sounding = _sounding(level > quiet, voiced)
-    nuclei = _syllable_nuclei(level, voiced)
+    centres = np.rint(times * SAMPLE_RATE).astype(np.intp)
+    nuclei = _syllable_nuclei(_vowel_level(scaled, centres), voiced)
     has_pitch = voiced.sum() >= _FEWEST_VOICED_FRAMES
     volume = level + 20 * math.log10(peak)
 
@@ -72,7 +75,7 @@ def measure(samples: Samples) -> tuple[Measurements, Contours]:
         pitch=float(pitch[voiced].mean()) if has_pitch else math.nan,
         pitch_variation=float(pitch[voiced].std()) if has_pitch else math.nan,
         rate=float(len(nuclei) / (sounding.sum() * STEP_SECONDS)) if len(nuclei) else math.nan,
-        voice=voice_evidence(scaled, times, level, pitch) if has_pitch else (),
+        voice=voice_evidence(scaled, centres[voiced], pitch[voiced]) if has_pitch else (),
     )
     contours = Contours(
         times,
@@ -120,6 +123,12 @@ def _sounding(loud: NDArray[np.bool_], voiced: NDArray[np.bool_]) -> NDArray[np.
         first, last = np.flatnonzero(voiced)[[0, -1]]
         sounding[: max(first - 8, 0)] = sounding[last + 9 :] = False
     return sounding
+
+
+def _vowel_level(samples: Track, centres: NDArray[np.intp]) -> Track:
+    """The level where vowels are strong, smoothed so that a rough voice is not a quick one."""
+    power = band_power(samples, centres, *_VOWEL_HERTZ)
+    return decibels(np.convolve(power, np.hanning(7))[3:-3])
 
 
 def _syllable_nuclei(level: Track, voiced: NDArray[np.bool_]) -> NDArray[np.intp]:
