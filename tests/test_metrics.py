@@ -46,7 +46,7 @@ def test_scores_equal_scikit_learns_on_the_exported_predictions(tmp_path):
     assert values(scores) == pytest.approx(sklearn_scores(true, predicted))
     assert (scores.confusion == reference.confusion_matrix(true, predicted, labels=LABELS)).all()
     per_class = reference.precision_recall_fscore_support(true, predicted, labels=LABELS)
-    assert scores.per_class.to_numpy().T == pytest.approx(np.array(per_class))
+    assert pytest.approx(np.array(per_class)) == scores.per_class.to_numpy().T
 
     hits = np.transpose([true == label for label in LABELS])
     probabilities = table[[f"speechcue_p_{label}" for label in LABELS]]

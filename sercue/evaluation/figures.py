@@ -29,7 +29,7 @@ def confusion(scores: Scores, normalised: bool = False) -> go.Figure:
     return _figure("Predicted", "True").add_trace(cells).update_yaxes(autorange="reversed")
 
 
-def roc(curves: Mapping[str, Roc], colours: Mapping[str, str] | None = None) -> go.Figure:
+def roc(curves: Mapping[str, Roc]) -> go.Figure:
     figure = _unit_square("False positive rate", "True positive rate")
     for name, curve in curves.items():
         figure.add_scatter(
@@ -37,7 +37,6 @@ def roc(curves: Mapping[str, Roc], colours: Mapping[str, str] | None = None) -> 
             y=curve.true_positives,
             name=f"{_text(name)} (AUC {curve.auc:.2f})",
             mode="lines",
-            line_color=(colours or {}).get(name),
         )
     return figure
 

@@ -2,14 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sercue import protocols
+from sercue import cache, measuring, protocols
 from sercue.analysis import Analyzer
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split, make_split
@@ -18,12 +18,10 @@ from sercue.evaluation import rows, store
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
 from sercue.evaluation.runs import Run, RunInfo, Skipped
-from sercue.results import CLASSIFIERS, Analysis, Failure
+from sercue.results import CLASSIFIERS, Analysis, Failure, Progress
 
 SAVE_SECONDS = 2.0
 _MOST_TIME_SAVING = 0.03  # a large run is saved less often
-
-Progress = Callable[[str, int, int], None]
 
 
 def evaluate(corpus: Corpus, **options: Any) -> Run:
@@ -48,18 +46,17 @@ def evaluate_in_steps(
     """
     parts = make_split(corpus, split)
     outputs, unavailable = _outputs(corpus, analyzer, classifiers)
-    heard = set(analyzer.model.trained_on(corpus.format))
     info = new_run(
         corpus,
         parts,
-        fingerprint=f"{analyzer.fingerprint} {sorted(outputs)}",
+        fingerprint=_fingerprint(analyzer, list(outputs)),
         name=name,
         model=analyzer.model.name,
         protocol=protocol or protocols.default_protocol(parts),
         options=request_options,
         outputs=outputs,
         unavailable=unavailable,
-        seen_speakers=tuple(sorted(heard.intersection(parts.test["speaker"]))),
+        seen_speakers=_seen_speakers(analyzer, corpus, parts),
     )
     run = store.stored_run(info.id)
     if run and run.info.root != info.root:
@@ -69,7 +66,8 @@ def evaluate_in_steps(
         return
 
     progress = progress or (lambda stage, done, total: None)
-    requests = plan_requests(info, corpus, parts, analyzer, progress)
+    options = {"labels": corpus.labels, "classifiers": tuple(outputs), **request_options}
+    requests = protocols.plan(analyzer, corpus, parts, info.protocol, progress, **options)
     info = run.info if run else info
     results = analyzer.analyze_many(requests[x] for x in parts.test["id"][info.done :])
     batch: list[Analysis | Failure] = []
@@ -90,16 +88,14 @@ def evaluate_in_steps(
     yield _finish(run)
 
 
-def plan_requests(
-    info: RunInfo,
-    corpus: Corpus,
-    split: Split,
-    analyzer: Analyzer,
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    """What the run asks the analyzer about each clip."""
-    options = {"labels": info.labels, "classifiers": info.classifiers, **info.options}
-    return protocols.plan(analyzer, corpus, split, info.protocol, progress, **options)
+def _fingerprint(analyzer: Analyzer, classifiers: Sequence[str]) -> str:
+    settings = analyzer.precision, analyzer.exact, measuring.CUES_VERSION
+    return cache.key(analyzer.model.fingerprint, settings, classifiers)
+
+
+def _seen_speakers(analyzer: Analyzer, corpus: Corpus, split: Split) -> tuple[str, ...]:
+    known_as = corpus.format if corpus.format in rows.PUBLISHED_FORMATS else corpus.name
+    return tuple(sorted(analyzer.model.trained_on(known_as).intersection(split.test["speaker"])))
 
 
 def _outputs(
@@ -114,7 +110,7 @@ def _outputs(
         if classifier != "speechcue" and not corpus.has_audio:
             unavailable[classifier] = "it needs audio, and this corpus has a cue table instead"
         elif not known:
-            unavailable[classifier] = f"the model {analyzer.model.name} was trained without it"
+            unavailable[classifier] = "it has not been fitted for this pair of classifiers"
         elif labels := tuple(label for label in corpus.labels if label in known):
             outputs[classifier] = labels
         else:

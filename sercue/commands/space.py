@@ -1,0 +1,34 @@
+"""Write a folder that is ready for `hf upload` to a Hugging Face Space."""
+
+import argparse
+from pathlib import Path
+
+from sercue.errors import SercueError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    add("--hardware", choices=["cpu", "zerogpu"], default="cpu")
+    add("--model", action="append", metavar="DIR", help="a name or folder; repeatable")
+    add("--corpus", metavar="PATH", help="bundle this open corpus's latest run and its clips")
+    add("--run", dest="run_id", metavar="RUN", help="bundle this run of the corpus instead")
+
+
+def run(args: argparse.Namespace) -> int:
+    from sercue.corpora import open_corpus
+    from sercue.evaluation.store import load_run
+    from sercue.hosting.space import write_space
+    from sercue.models import DEFAULT_MODEL, open_model
+
+    if args.run_id and not args.corpus:
+        raise SercueError("--run needs --corpus, to take the clips from.")
+    write_space(
+        args.folder.expanduser().resolve(),
+        [open_model(model) for model in args.model or [DEFAULT_MODEL]],
+        zerogpu=args.hardware == "zerogpu",
+        corpus=open_corpus(args.corpus) if args.corpus else None,
+        run=load_run(args.run_id) if args.run_id else None,
+    )
+    print(f"Wrote {args.folder}. Publish it: hf upload USER/SPACE {args.folder} --repo-type space")
+    return 0

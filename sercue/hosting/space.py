@@ -1,0 +1,142 @@
+"""Writes the folder that `hf upload` turns into a Hugging Face Space."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+import sercue
+from sercue import storage
+from sercue.corpora import Corpus
+from sercue.errors import SercueError
+from sercue.evaluation import store
+from sercue.evaluation.runs import Run
+from sercue.models import MANIFEST, Model
+
+# The corpora whose licences allow passing their audio on, and the credit that they ask for.
+CREDITS = {
+    "crema-d": "CREMA-D, by Cao et al. 2014 (doi:10.1109/TAFFC.2014.2336244), under ODbL 1.0.",
+    "emodb": "Berlin EmoDB, by Burkhardt et al. 2005, under CC0 as published by audEERING.",
+    "ravdess": "RAVDESS, by Livingstone and Russo 2018 (doi:10.1371/journal.pone.0196391), "
+    "under CC BY-NC-SA 4.0: not for commercial use.",
+}
+_ZEROGPU_TORCH = "torch>=2.8,<2.12"
+_APP = """from sercue.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())
+"""
+_ZEROGPU_APP = """from sercue.hosting.zerogpu import serve
+
+if __name__ == "__main__":
+    serve()
+"""
+_README = """---
+title: sercue
+emoji: 🎙️
+sdk: gradio
+sdk_version: "{gradio}"
+python_version: "3.12"
+app_file: app.py
+license: gpl-3.0
+models: {models}
+preload_from_hub: {preload}
+---
+
+# sercue
+
+{about}
+
+{credit}
+"""
+
+
+def write_space(
+    folder: Path,
+    models: Sequence[Model],
+    *,
+    zerogpu: bool = False,
+    corpus: Corpus | None = None,
+    run: Run | None = None,
+) -> None:
+    """With a corpus, bundle `run`, or else its latest run, and that run's clips."""
+    if folder.exists() and any(folder.iterdir()):
+        raise SercueError(f"{folder} is not empty. Give a new folder.")
+    bases = sorted({x for m in models for x in (m.whisper_kan.encoder.name, m.speechcue.base)})
+    if local := [name for name in bases if Path(name).expanduser().is_dir()]:
+        raise SercueError(f"A Space cannot reach the base model {local[0]}. Train on a Hub name.")
+    bundled = _choose_run(corpus, run) if corpus else None
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".space-") as scratch:
+        draft = Path(scratch) / "space"
+        _copy_program(draft, zerogpu)
+        for model in models:
+            _copy_model(model, draft / "assets" / "models" / model.name)
+        if corpus and bundled:
+            _copy_clips(corpus, bundled, draft / "assets")
+        credit = f"The clips and labels are from {CREDITS[corpus.format]}" if corpus else ""
+        (draft / "README.md").write_text(_readme(bases, credit), encoding="utf-8")
+        draft.replace(folder)
+
+
+def _choose_run(corpus: Corpus, run: Run | None) -> Run:
+    if corpus.licensed:
+        raise SercueError(f"{corpus.name} is licensed per user, so it is never bundled in a Space.")
+    if corpus.format not in CREDITS:
+        raise SercueError(
+            f"{corpus.name} is not known to be open. A Space can bundle {', '.join(CREDITS)}."
+        )
+    stored = (x for x in store.list_runs() if x.finished and x.format == corpus.format)
+    for candidate in [run] if run else (store.load_run(info.id) for info in stored):
+        if candidate.clips["id"].isin(corpus.clips["id"]).all():
+            return candidate
+    raise SercueError(f"Found no finished run of these clips. Run `sercue evaluate {corpus.root}`.")
+
+
+def _copy_program(draft: Path, zerogpu: bool) -> None:
+    left_out = shutil.ignore_patterns("__pycache__", "assets")
+    shutil.copytree(Path(sercue.__file__).parent, draft / "sercue", ignore=left_out)
+    shutil.copytree(storage.ASSETS, draft / "assets", ignore=shutil.ignore_patterns("models"))
+    (draft / "app.py").write_text(_ZEROGPU_APP if zerogpu else _APP)
+    for name in ("LICENSE", "requirements.txt"):  # beside the assets, in a wheel too
+        shutil.copyfile(storage.ASSETS.parent / name, draft / name)
+    if zerogpu:
+        with (draft / "requirements.txt").open("a") as requirements:
+            print(f"# The releases that ZeroGPU supports.\n{_ZEROGPU_TORCH}", file=requirements)
+
+
+def _copy_model(model: Model, destination: Path) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(model.folder / MANIFEST, destination / MANIFEST)
+    for part in (model.whisper_kan, model.speechcue):
+        if part.weights:
+            weights = model.weights(part)
+            shutil.copytree(weights, destination / weights.name, dirs_exist_ok=True)
+
+
+def _copy_clips(corpus: Corpus, run: Run, assets: Path) -> None:
+    destination = assets / "corpora" / corpus.format
+    clips = corpus.clips[corpus.clips["id"].isin(run.clips["id"])]
+    documents = [*corpus.root.glob("*.csv"), *corpus.root.glob("*/tabulatedVotes.csv")]
+    for source in [*map(Path, clips["path"]), *documents, *corpus.root.glob("LICENSE*")]:
+        target = destination / source.relative_to(corpus.root)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+    credit = CREDITS[corpus.format]
+    (destination / "ATTRIBUTION.txt").write_text(f"{credit}\n", encoding="utf-8")
+    note = f"{run.info.note} The clips are from {credit}".strip()
+    store.write_portable(run, assets / "runs" / f"{run.info.id}.parquet", note=note)
+
+
+def _readme(bases: Sequence[str], credit: str) -> str:
+    return _README.format(
+        gradio=metadata.version("gradio"),
+        models=json.dumps(bases),
+        # Some repositories also hold the same weights in other formats.
+        preload=json.dumps([f"{name} model.safetensors" for name in bases]),
+        about=sercue.__doc__,
+        credit=credit,
+    )
