@@ -22,6 +22,7 @@ _REACH = 25 * _HOP  # how far a soft first or last sound may lie outside what th
 _MARGIN = 10 * _HOP
 _SILENT_PEAK = 1e-6
 _HUM_HERTZ = 200
+_LEAK_RATIO = 16  # 12 dB
 _STEADY_DB = 3.5
 _NO_SPEECH = "No speech was found in the recording, only noise or other sound."
 
@@ -63,18 +64,30 @@ def find_speech(samples: Samples) -> Speech:
     )
 
 
-def utterances(samples: Samples) -> Iterator[tuple[float, float]]:
-    """The start and end of each utterance in seconds, found as the recording is read."""
-    finder = UtteranceFinder()
-    for start in range(0, len(samples), SAMPLE_RATE):
-        yield from finder.push(samples[start : start + SAMPLE_RATE])
+def utterances(samples: Samples, *, other: Samples | None = None) -> Iterator[tuple[float, float]]:
+    """The start and end of each utterance in seconds, found as the recording is read.
+
+    `other` is another speaker's channel. What leaks from it into this one is ignored.
+    """
+    finder, size = UtteranceFinder(), 32 * WINDOW
+    for start in range(0, len(samples), size):
+        block = samples[start : start + size]
+        if other is not None:
+            edges = np.arange(0, len(block), WINDOW)
+            own, rival = (
+                np.add.reduceat(x**2, edges) for x in (block, other[start : start + size])
+            )
+            block = block * np.repeat(own * _LEAK_RATIO > rival, WINDOW)[: len(block)]
+        yield from finder.push(block)
     yield from finder.finish()
 
 
 class UtteranceFinder:
     """Splits a stream at its pauses. How the stream is cut into pieces makes no difference."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest_seconds: float = LONGEST_UTTERANCE_SECONDS) -> None:
+        self._longest_seconds = longest_seconds
+        self._last_end = 0.0
         self._detector = Detector()
         self._unread = np.zeros(0, np.float32)
         self._windows_read = 0
@@ -83,8 +96,9 @@ class UtteranceFinder:
         self._quiet_windows = 0
 
     @property
-    def speaking(self) -> bool:
-        return bool(self._open)
+    def speaking_since(self) -> float | None:
+        """When the utterance under way began, if there is one."""
+        return (self._windows_read - len(self._open)) * WINDOW_SECONDS if self._open else None
 
     def push(self, samples: Samples) -> list[tuple[float, float]]:
         """Read more of the stream, and return the utterances that it completes."""
@@ -111,7 +125,7 @@ class UtteranceFinder:
         length = len(self._open)
         if self._quiet_windows * WINDOW_SECONDS >= PAUSE_SECONDS:
             return self._close(length - self._quiet_windows, keep_rest=False)
-        if length * WINDOW_SECONDS >= LONGEST_UTTERANCE_SECONDS:
+        if length * WINDOW_SECONDS >= self._longest_seconds:
             likeliest_breath = length // 2 + int(np.argmin(self._open[length // 2 :]))
             return self._close(likeliest_breath, keep_rest=True)
         return []
@@ -122,7 +136,10 @@ class UtteranceFinder:
         self._open = self._open[windows:] if keep_rest else []
         if spoken < _SHORTEST_WINDOWS:
             return []
-        return [(start * WINDOW_SECONDS, (start + windows) * WINDOW_SECONDS)]
+        begin = max(start * WINDOW_SECONDS - _REACH / SAMPLE_RATE, self._last_end)
+        end = (start + windows) * WINDOW_SECONDS + (0 if keep_rest else _REACH / SAMPLE_RATE)
+        self._last_end = min(end, self._windows_read * WINDOW_SECONDS)
+        return [(begin, self._last_end)]
 
 
 def _detected_span(sound: Samples) -> tuple[int, int]:

@@ -1,0 +1,87 @@
+"""Judge audio files, each on its own: cues, transcript and the classifiers' verdicts."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from sercue.commands import progress_bars
+from sercue.errors import SercueError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="a clip, or a recording of up to an hour")
+    add("--text", help="the words, in place of Whisper's transcript")
+    add("--labels", metavar="SET", help="restrict the outputs to a,b,c, iemocap4 or iemocap6")
+    add("--group", choices=["female", "male", "overall"], help="default: chosen from the voice")
+    add("--calibration", type=Path, metavar="FILE", help="one saved from the page")
+    add("--two-speakers", action="store_true", help="read each stereo channel as one speaker")
+    add("--export", type=Path, metavar="FILE", help="write the utterances: .csv, .vtt, .TextGrid")
+    add("--model", default="small", metavar="DIR", help="a model's name or folder")
+    add("--llm", metavar="NAME", help="any causal LM, zero-shot, in place of the model's adapter")
+    add("--exact", action="store_true", help="transcribe on Whisper's padded path, which is slower")
+    add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
+    add("--json", action="store_true", help="one JSON line for each file")
+
+
+def run(args: argparse.Namespace) -> int:
+    from dataclasses import replace
+
+    from sercue.analysis import Analyzer
+    from sercue.calibration import Calibration
+    from sercue.conversations import exports
+    from sercue.conversations.recording import analyze_recording
+    from sercue.labels import parse_labels
+    from sercue.results import Request
+
+    if args.export:
+        exports.check_suffix(args.export)
+        if len(args.files) > 1:
+            raise SercueError("--export takes one recording at a time.")
+    labels = None if args.labels is None else parse_labels(args.labels)
+    options = Request(None, text=args.text, labels=labels, group=args.group)
+    analyzer = Analyzer(args.model, llm=args.llm, precision=args.precision, exact=args.exact)
+    if args.calibration:
+        options = Calibration.from_json(args.calibration.read_bytes()).apply(options, analyzer)
+
+    status = 0
+    for name in args.files:
+        try:
+            result, segments = analyze_recording(
+                analyzer,
+                replace(options, audio=Path(name), name=name),
+                two_speakers=args.two_speakers,
+                progress=progress_bars(),
+            )
+        except SercueError as error:
+            status = 1
+            print(f"sercue: {name}: {error}", file=sys.stderr)
+            if args.json:
+                print(json.dumps({"file": name, "error": str(error)}), flush=True)
+            continue
+        print(json.dumps(result) if args.json else _as_text(result), flush=True)
+        if args.export:
+            exports.export(segments, result["duration"], args.export)
+    return status
+
+
+def _as_text(result: dict[str, Any]) -> str:
+    lines = [f"{result['file']} ({result['duration']:.1f} s)"]
+    for segment in result.get("segments", []):
+        speaker = f"{segment['speaker']}: " if segment["speaker"] else ""
+        lines.append(f"  {segment['start']:7.1f} s  {speaker}{segment['transcript']}")
+        lines.append(f"{'':13}{_verdicts(segment)}")
+    if "segments" not in result:
+        lines.append(f'  "{result["transcript"]}"')
+    summary = [result["description"], _verdicts(result), *result["flags"]]
+    return "\n".join([*lines, *(f"  {line}" for line in summary)])
+
+
+def _verdicts(result: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name}: {verdict['label']} {verdict['probabilities'][verdict['label']]:.0%}"
+        + (" (unsure)" if verdict["unsure"] else "")
+        for name, verdict in result["predictions"].items()
+    )

@@ -1,0 +1,116 @@
+"""A conversation's segments as CSV, WebVTT or a Praat TextGrid."""
+
+import html
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sercue import spreadsheet, storage
+from sercue.conversations.conversation import Segment
+from sercue.errors import SercueError
+
+SUFFIXES = (".csv", ".vtt", ".TextGrid")
+
+Interval = tuple[float, float, str]
+
+
+def check_suffix(path: Path) -> str:
+    if (suffix := path.suffix.lower()) not in map(str.lower, SUFFIXES):
+        raise SercueError(f"Cannot export {path.name}: end it in {', '.join(SUFFIXES)}.")
+    return suffix
+
+
+def export(segments: Sequence[Segment], duration: float, path: Path) -> None:
+    """Write the format that the suffix names."""
+    if not segments:
+        raise SercueError("There is no utterance to export yet.")
+    match check_suffix(path):
+        case ".csv":
+            content = spreadsheet.to_csv(pd.DataFrame(map(_row, segments)))
+        case ".vtt":
+            content = "\n".join(["WEBVTT\n", *map(_subtitle, segments)]).encode()
+        case _:
+            content = _text_grid(segments, duration).encode()
+    storage.write_bytes(path, content)
+
+
+def _row(segment: Segment) -> dict[str, Any]:
+    analysis = segment.analysis
+    row: dict[str, Any] = {
+        "start": segment.start,
+        "end": segment.end,
+        "speaker": segment.speaker,
+        "transcript": segment.text,
+        **{name: prediction.label for name, prediction in analysis.predictions.items()},
+        "reference": analysis.readings.reference,
+        "level": analysis.readings.level,
+    }
+    for reading in analysis.readings:
+        row |= {reading.cue: reading.value, f"{reading.cue}_category": reading.category}
+    for name, prediction in analysis.predictions.items():
+        row |= {f"{name}_{label}": share for label, share in prediction.probabilities.items()}
+    return row
+
+
+def _subtitle(segment: Segment) -> str:
+    verdicts = ", ".join(f"{name}: {p.label}" for name, p in segment.analysis.predictions.items())
+    voice = f"<v {_cue_text(segment.speaker)}>" if segment.speaker else ""
+    lines = [
+        f"{_timestamp(segment.start)} --> {_timestamp(segment.end)}",
+        voice + _cue_text(segment.text),
+        f"[{verdicts}]",
+    ]
+    return "".join(f"{line}\n" for line in lines if line)
+
+
+def _cue_text(text: str) -> str:
+    """A blank line would end the cue, and an arrow or a tag would be read as markup."""
+    return html.escape(" ".join(text.split()), quote=False)
+
+
+def _timestamp(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+
+
+def _text_grid(segments: Sequence[Segment], duration: float) -> str:
+    """For each speaker, a tier of words and one for each classifier. Speakers may overlap."""
+    duration = max(duration, *(segment.end for segment in segments))
+    tiers: dict[tuple[str | None, str], list[Interval]] = {}
+    for segment in segments:
+        labels = {name: p.label for name, p in segment.analysis.predictions.items()}
+        for name, text in {"transcript": segment.text, **labels}.items():
+            tiers.setdefault((segment.speaker, name), []).append((segment.start, segment.end, text))
+
+    span = ["xmin = 0", f"xmax = {duration}"]
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, ((speaker, name), spoken) in enumerate(tiers.items(), 1):
+        title, intervals = f"{speaker} {name}" if speaker else name, _gapless(spoken, duration)
+        lines += [f"item [{number}]:", 'class = "IntervalTier"', f"name = {_quoted(title)}", *span]
+        lines.append(f"intervals: size = {len(intervals)}")
+        for place, (start, end, text) in enumerate(intervals, 1):
+            lines += [f"intervals [{place}]:", f"xmin = {start}", f"xmax = {end}"]
+            lines.append(f"text = {_quoted(text)}")
+    return "\n".join(lines) + "\n"
+
+
+def _gapless(spoken: Sequence[Interval], duration: float) -> list[Interval]:
+    """A tier must cover its whole span once. Utterances that overlap there become one interval."""
+    intervals: list[Interval] = []
+    reached = 0.0
+    for start, end, text in sorted(spoken):
+        if start < reached:
+            start, _, earlier = intervals.pop()
+            end, text = max(end, reached), f"{earlier} / {text}"
+        elif start > reached:
+            intervals.append((reached, start, ""))
+        intervals.append((start, end, text))
+        reached = end
+    return intervals + ([(reached, duration, "")] if reached < duration else [])
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
