@@ -1,13 +1,16 @@
 """Finds a base model: in a folder, in the download cache, or on the Hugging Face Hub."""
 
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
+from tqdm.auto import tqdm
 
 from sercue.errors import SercueError
 
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors"]
+_running: dict[str, tqdm] = {}
 
 
 def locate(name: str) -> Path:
@@ -15,12 +18,30 @@ def locate(name: str) -> Path:
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     try:
-        return _cached(name) or Path(snapshot_download(name, allow_patterns=_FILES))
+        return _cached(name) or _download(name)
     except Exception as error:  # the Hub's client raises a dozen unrelated kinds
         raise SercueError(
             f"Cannot fetch the model {name}: {str(error).strip().splitlines()[0]} Check the name, "
             "the network and the free disk space, then try again, or give a folder that holds it."
         ) from error
+
+
+def downloads() -> dict[str, tuple[int, int]]:
+    """The bytes fetched and expected of each model that is being downloaded."""
+    return {name: (bar.n, bar.total) for name, bar in _running.copy().items()}
+
+
+def _download(name: str) -> Path:
+    class Bar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            if self.unit == "B":
+                _running[name] = self
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=_FILES, tqdm_class=Bar))
+    finally:
+        _running.pop(name, None)
 
 
 def _cached(name: str) -> Path | None:

@@ -27,14 +27,15 @@ def choose(precision: str | None = None) -> str:
         return precision
     if on_gpu:
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
-    if torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported():
+    if (
+        torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.cpu._is_avx512_bf16_supported()
+    ):
         return "bf16"
     return "int8" if has_int8 else "float32"
 
 
-def convert(
-    network: nn.Module, precision: str, sample: Callable[[], object] | None = None
-) -> None:
+def convert(network: nn.Module, precision: str, sample: Callable[[], object] | None = None) -> None:
     """Replace every linear layer of `network`, in place. Everything between them stays float32.
 
     `sample` is called once and must run the network, which shows int8 what each layer's input

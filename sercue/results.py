@@ -60,7 +60,9 @@ class Prediction:
         """Only those of `labels` that the classifier has, renormalised."""
         kept = {label: p for label, p in self.probabilities.items() if label in labels}
         if not kept:
-            raise SercueError(f"The model outputs none of {', '.join(labels)}. Train one that does.")
+            raise SercueError(
+                f"The model outputs none of {', '.join(labels)}. Train one that does."
+            )
         total = sum(kept.values())
         return Prediction({label: p / total for label, p in kept.items()})
 

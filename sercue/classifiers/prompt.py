@@ -4,11 +4,14 @@ What prompts share comes first, so that a dialogue's targets share their tokens.
 """
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from sercue.cues import Readings, describe, impression
 from sercue.errors import SercueError
 from sercue.limits import MAX_TEXT_CHARACTERS
-from sercue.results import VARIANTS, Request, Turn
+from sercue.results import VARIANTS, Request
+
+Line = TypeVar("Line")
 
 CONTEXT_TURNS = 12
 CONTEXT_STEP = 4
@@ -23,7 +26,7 @@ def instruction(labels: Sequence[str]) -> str:
     )
 
 
-def recent(turns: Sequence[Turn]) -> tuple[Turn, ...]:
+def recent(turns: Sequence[Line]) -> tuple[Line, ...]:
     """The context for the line after `turns`: at most 12 of them.
 
     Its start moves four turns at a time, so that neighbouring targets begin alike.
@@ -54,7 +57,9 @@ def build(labels: Sequence[str], request: Request, text: str, readings: Readings
 
 def _line(speaker: str | None, text: str) -> str:
     if (length := max(len(text), len(speaker or ""))) > MAX_TEXT_CHARACTERS:
-        raise SercueError(f"A line has {length:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
+        raise SercueError(
+            f"A line has {length:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}."
+        )
     # Corpora name speakers by number, which says nothing and would only add noise.
     tag = speaker if speaker and not speaker.isdigit() else UNKNOWN_SPEAKER
     # One line each, so that nobody's words can pose as the prompt's own parts.

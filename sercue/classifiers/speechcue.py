@@ -1,6 +1,6 @@
 """SpeechCueLLM: a causal LM reads the prompt, and its scores for the label words are the verdict."""
 
-import threading
+import inspect
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from sercue import precision as precisions
 from sercue.classifiers import prompt as prompts
 from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.errors import SercueError
+from sercue.worker import in_turn
 
 TREE_TOKENS = {"cpu": 384, "cuda": 2048}  # attention grows with the square of a tree's size
 
@@ -33,6 +34,9 @@ class LabelScorer(nn.Module):
             raise SercueError(f"{name} has no chat template. Use it without one.")
         self.labels, self.chat = tuple(labels), chat
         self.lm.requires_grad_(False)
+        # transformers is renaming this argument, one architecture at a time.
+        arguments = inspect.signature(self.lm.base_model.forward).parameters
+        self._past_argument = "cache" if "cache" in arguments else "past_key_values"
         head, words = self.lm.get_output_embeddings(), self._label_tokens()
         bias = torch.zeros(len(words)) if head.bias is None else head.bias[words]
         self.words: Tensor = nn.Buffer(head.weight[words].float())
@@ -55,8 +59,8 @@ class LabelScorer(nn.Module):
             inputs_embeds=embedded.float(),
             position_ids=batch.positions[:, known:],
             attention_mask=torch.where(batch.visible[:, None, known:], 0.0, -1e9),
-            past_key_values=past,
             use_cache=past is not None,
+            **{self._past_argument: past},
         ).last_hidden_state
         with torch.autocast(hidden.device.type, enabled=False):
             return hidden[batch.rows, batch.ends - known].float() @ self.words.T + self.word_bias
@@ -64,7 +68,9 @@ class LabelScorer(nn.Module):
     def _as_chat(self, text: str) -> str:
         question, _, answer = text.rpartition(" ")  # the reply is begun for the model
         turn = [{"role": "user", "content": question}]
-        opening = self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+        opening = self.tokenizer.apply_chat_template(
+            turn, tokenize=False, add_generation_prompt=True
+        )
         return f"{opening}{answer}"
 
     def _label_tokens(self) -> list[int]:
@@ -96,19 +102,18 @@ class SpeechCue:
             self.scorer.lm = _merged(self.scorer.lm, adapter)
         self.scorer.lm.set_output_embeddings(nn.Identity())
         precisions.convert(self.scorer.to(self.device).eval(), precision)
-        self._lock = threading.Lock()
         self._last_tokens: list[int] = []
         self._past = DynamicCache()
 
     def logits(self, texts: Sequence[str]) -> Tensor:
         """A row for each prompt. Prompts that begin alike share that work."""
         distinct = sorted(set(texts))
-        with self._lock, torch.inference_mode():
-            trees = pack(self.scorer.encode(distinct), TREE_TOKENS[self.device.type])
-            rows = torch.cat([self._score(tree) for tree in trees]).cpu()
+        trees = pack(self.scorer.encode(distinct), TREE_TOKENS[self.device.type])
+        rows = torch.cat([self._score(tree) for tree in trees]).cpu()
         places = {text: place for place, text in enumerate(distinct)}
         return rows[[places[text] for text in texts]]
 
+    @in_turn
     def _score(self, tree: Tree) -> Tensor:
         """Start from the keys and values of the last call's first prompt, as far as they agree."""
         first = tree.tokens[: len(tree.paths[0])]
@@ -130,4 +135,6 @@ def _merged(lm: Any, adapter: Path) -> Any:
     try:
         return PeftModel.from_pretrained(lm.float(), adapter, torch_device="cpu").merge_and_unload()
     except Exception as error:
-        raise SercueError(f"Cannot load the adapter in {adapter}. Train it again: {error}") from error
+        raise SercueError(
+            f"Cannot load the adapter in {adapter}. Train it again: {error}"
+        ) from error

@@ -15,7 +15,9 @@ def progress_bars() -> Callable[[str, int, int], None]:
 
     def show(stage: str, done: int, total: int) -> None:
         if stage not in bars:
-            bars[stage] = tqdm(desc=stage, total=total, initial=done, file=sys.stderr, mininterval=1)
+            bars[stage] = tqdm(
+                desc=stage, total=total, initial=done, file=sys.stderr, mininterval=1
+            )
         bars[stage].update(done - bars[stage].n)
         if done >= total:
             bars.pop(stage).close()

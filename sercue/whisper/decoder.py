@@ -56,7 +56,9 @@ class Decoder:
 
     def prompt(self, language: str) -> list[int]:
         settings = self.settings
-        task = [self.languages[language], settings.task_to_id["transcribe"]] if self.languages else []
+        task = (
+            [self.languages[language], settings.task_to_id["transcribe"]] if self.languages else []
+        )
         return [settings.decoder_start_token_id, *task, settings.no_timestamps_token_id]
 
     def step(self, tokens: list[int], past: list[Tensor]) -> Tensor:
@@ -99,7 +101,9 @@ class Decoder:
         return Transcript(text, language.strip("<|>"), finished=len(tokens) < most_tokens)
 
     def _language(self, logits: Tensor) -> str:
-        scores = dict(zip(self.languages, logits[list(self.languages.values())].tolist(), strict=True))
+        scores = dict(
+            zip(self.languages, logits[list(self.languages.values())].tolist(), strict=True)
+        )
         scores["<|en|>"] = scores.get("<|en|>", 0) + ENGLISH_ADVANTAGE
         return max(scores, key=scores.__getitem__)
 

@@ -66,7 +66,9 @@ class Encoder:
         mel = (self.filters @ spectrum[..., :-1].abs().square()).clamp(min=1e-10).log10()
         return (torch.maximum(mel, mel.amax((1, 2), keepdim=True) - 8) + 4) / 4
 
-    def states(self, clips: list[Samples], frames: int, *, remember: bool = False) -> Iterator[Tensor]:
+    def states(
+        self, clips: list[Samples], frames: int, *, remember: bool = False
+    ) -> Iterator[Tensor]:
         """The frames after each layer in turn; stop early to skip the layers above.
 
         With `frames=WINDOW_FRAMES` nothing remembered is used: that is the exact, padded path.

@@ -1,7 +1,6 @@
 """Loads a Whisper of any size and listens to clips of any length."""
 
 import hashlib
-import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from sercue.errors import SercueError
 from sercue.storage import ASSETS
 from sercue.whisper.decoder import Decoder, Transcript
 from sercue.whisper.encoder import WINDOW_FRAMES, Encoder, padded_frames, speech_frames
+from sercue.worker import in_turn
 
 # Every trained head depends on this clip, so it never changes.
 REFERENCE_CLIP = ASSETS / "whisper-reference.flac"
@@ -61,7 +61,6 @@ class Whisper:
         first_weights = network.model.encoder.conv1.weight.half().numpy()
         self.fingerprint = hashlib.sha256(first_weights.tobytes()).hexdigest()[:16]
         self._folder, self._network = folder, network.to(precisions.device())
-        self._lock = threading.RLock()
         self._reference = audio.load(REFERENCE_CLIP)
         self._encoder = Encoder(self._network.model.encoder)
         self._decoder: Decoder | None = None
@@ -72,17 +71,11 @@ class Whisper:
         self, samples: Samples, layers: Sequence[int], *, transcribe: bool, exact: bool = False
     ) -> Hearing:
         """The frames after `layers` (counted from 1), and the words if they are wanted."""
-        frames, parts = [], []
-        with self._lock, torch.inference_mode():
-            for window in windows(samples):
-                depth = self.depth if transcribe else max(layers)
-                states = self._states([window], self._length(window, exact), depth)
-                frames.append(self._pick(states, layers, 0, window))
-                if transcribe:
-                    parts.append(self._transcribe(window, states[-1]))
+        heard = [self._hear(window, layers, transcribe, exact) for window in windows(samples)]
+        parts = [window.transcript for window in heard if window.transcript]
         text = " ".join(part.text for part in parts if part.text)
         transcript = Transcript(text, parts[0].language) if parts else None
-        return Hearing(torch.cat(frames, 1), transcript)
+        return Hearing(torch.cat([window.frames for window in heard], 1), transcript)
 
     def frames_of_many(
         self, clips: Sequence[Samples], layers: Sequence[int], *, exact: bool = False
@@ -98,10 +91,19 @@ class Whisper:
             size = max(1, BATCH_FRAMES[self._encoder.device.type] // length)
             for start in range(0, len(indices), size):
                 batch = indices[start : start + size]
-                with self._lock, torch.inference_mode():
-                    states = self._states([clips[index] for index in batch], length, max(layers))
-                for row, index in enumerate(batch):
-                    yield index, self._pick(states, layers, row, clips[index])
+                frames = self._encode([clips[index] for index in batch], length, layers)
+                yield from zip(batch, frames, strict=True)
+
+    @in_turn
+    def _hear(self, window: Samples, layers: Sequence[int], words: bool, exact: bool) -> Hearing:
+        depth = self.depth if words else max(layers)
+        states = self._states([window], self._length(window, exact), depth)
+        transcript = self._transcribe(window, states[-1]) if words else None
+        return Hearing(self._pick(states, layers, [window])[0], transcript)
+
+    @in_turn
+    def _encode(self, clips: list[Samples], length: int, layers: Sequence[int]) -> list[Tensor]:
+        return self._pick(self._states(clips, length, max(layers)), layers, clips)
 
     def _length(self, clip: Samples, exact: bool) -> int:
         # A clip is never shorter than the reference, or it would hear the reference's words.
@@ -111,8 +113,9 @@ class Whisper:
         return list(islice(self._encoder.states(clips, length), depth))
 
     @staticmethod
-    def _pick(states: list[Tensor], layers: Sequence[int], row: int, clip: Samples) -> Tensor:
-        return torch.stack([states[layer - 1][row, : speech_frames(clip)] for layer in layers])
+    def _pick(states: list[Tensor], layers: Sequence[int], clips: list[Samples]) -> list[Tensor]:
+        picked = torch.stack([states[layer - 1] for layer in layers], 1)
+        return [row[:, : speech_frames(clip)] for row, clip in zip(picked, clips, strict=True)]
 
     def _transcribe(self, window: Samples, last_state: Tensor) -> Transcript:
         transcript = self._ready_decoder().transcribe(self._encoder.network.layer_norm(last_state))

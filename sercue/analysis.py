@@ -1,0 +1,251 @@
+"""Clips in, one Analysis each out: the only path that the page, the commands and training use."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sercue import cache, measuring
+from sercue.audio import Samples
+from sercue.classifiers import prompt as prompts
+from sercue.classifiers.combined import combine
+from sercue.cues import Readings
+from sercue.errors import SercueError
+from sercue.labels import LABELS
+from sercue.measuring import Measured
+from sercue.models import DEFAULT_MODEL, Model, open_model
+from sercue.results import CLASSIFIERS, Analysis, Failure, Prediction, Request
+from sercue.storage import ASSETS
+
+if TYPE_CHECKING:
+    from sercue.networks import Networks
+
+OTHER_LANGUAGE = "This does not sound like English, the only language SpeechCueLLM was trained on."
+
+
+class Analyzer:
+    """Cheap to make and safe to share between threads. Networks load when first needed.
+
+    `llm` names a causal LM to use zero-shot in place of the model's adapter; `whisper` is a folder
+    with the model's own encoder; `exact` transcribes on the padded path.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Model = DEFAULT_MODEL,
+        *,
+        llm: str | None = None,
+        chat: bool = False,
+        whisper: str | None = None,
+        precision: str | None = None,
+        exact: bool = False,
+    ) -> None:
+        self.model = model if isinstance(model, Model) else open_model(model)
+        self._usual_labels = self.model.speechcue.labels
+        if llm is not None:
+            self.model = self.model.zero_shot(llm, LABELS, chat=chat)
+        self.whisper, self.precision, self.exact = whisper, precision, exact
+
+    @functools.cached_property
+    def networks(self) -> Networks:
+        from sercue.networks import Networks  # torch takes seconds to import
+
+        return Networks(self.model, whisper=self.whisper, precision=self.precision)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the same clip could get another result."""
+        return cache.key(self.model.fingerprint, self.precision, self.exact, measuring.CUES_VERSION)
+
+    def warm_up(self) -> None:
+        self.analyze(Request(ASSETS / "whisper-reference.flac"))
+
+    def analyze(self, request: Request) -> Analysis:
+        return self.classify(self.measure(request))
+
+    def measure(self, request: Request) -> Analysis:
+        """The cues, their contours and their words. This needs no network and is quick."""
+        if request.audio is None:
+            return self._read(request, _from_cue_table(request))
+        return self._read(request, measuring.measure_one(request.audio))
+
+    def classify(self, analysis: Analysis) -> Analysis:
+        """Add the transcript and the verdicts."""
+        if self._needs_words(analysis) or self._needs_embedding(analysis):
+            analysis = self._listen(analysis)
+        return self._judge([self._with_prompt(analysis)], cached=False)[0]
+
+    def revise(
+        self, analysis: Analysis, *, readings: Readings | None = None, **changes: Any
+    ) -> Analysis:
+        """Judge a clip again with `changes` to its request, without listening to it again."""
+        request = replace(analysis.request, **changes)
+        if readings is None and changes.keys() & {"thresholds", "group", "classes", "speaker"}:
+            readings = self._readings(request, Measured(analysis.measurements))
+        transcript = request.text if "text" in changes else analysis.transcript
+        readings = readings or analysis.readings
+        return self.classify(
+            replace(analysis, request=request, readings=readings, transcript=transcript)
+        )
+
+    def analyze_many(self, requests: Iterable[Request]) -> Iterator[Analysis | Failure]:
+        """Analyse corpus clips in order, cached by content. Results hold no samples or contours."""
+        from sercue.precision import device
+
+        for chunk in measuring.in_chunks(requests, 16 if device().type == "cpu" else 1024):
+            results = [self._attempt(*pair) for pair in zip(chunk, measure(chunk), strict=True)]
+            good = self._listen_to_many([r for r in results if isinstance(r, Analysis)])
+            judged = iter(self._judge([self._with_prompt(a) for a in good], cached=True))
+            for result in results:
+                yield result if isinstance(result, Failure) else replace(next(judged), speech=None)
+
+    def _attempt(self, request: Request, measured: Measured | SercueError) -> Analysis | Failure:
+        if isinstance(measured, SercueError):
+            return Failure(request, str(measured))
+        analysis = self._read(request, measured)
+        try:
+            self._with_prompt(analysis)
+        except SercueError as error:  # an overlong line must not stop the other clips
+            return Failure(request, str(error))
+        return analysis
+
+    def _read(self, request: Request, clip: Measured) -> Analysis:
+        if unknown := set(request.classifiers) - set(CLASSIFIERS):
+            raise SercueError(f"No classifier {unknown.pop()!r}. Choose {', '.join(CLASSIFIERS)}.")
+        readings = self._readings(request, clip)
+        return Analysis(
+            request, clip.duration, clip.digest, clip.measurements, readings,
+            clip.speech, clip.contours, clip.flags, transcript=request.text,
+        )  # fmt: skip
+
+    def _readings(self, request: Request, clip: Measured) -> Readings:
+        thresholds = request.thresholds or self.model.thresholds
+        speaker = request.speaker if request.thresholds else None  # `alone` knows nobody
+        return thresholds.read(
+            clip.measurements, speaker=speaker, group=request.group, classes=request.classes
+        )
+
+    @staticmethod
+    def _wants(analysis: Analysis, classifier: str) -> bool:
+        return not {classifier, "combined"}.isdisjoint(analysis.request.classifiers)
+
+    def _needs_words(self, analysis: Analysis) -> bool:
+        lacking = analysis.transcript is None and analysis.request.audio is not None
+        return lacking and analysis.request.classifiers != ("whisper_kan",)
+
+    def _needs_embedding(self, analysis: Analysis) -> bool:
+        lacking = analysis.embedding is None and analysis.request.audio is not None
+        return lacking and self._wants(analysis, "whisper_kan")
+
+    def _listen(self, analysis: Analysis) -> Analysis:
+        """One encoder pass for the embedding and, where it is missing, the transcript."""
+        embedder, samples = self.networks.embedder, speech_of(analysis)
+        if not self._needs_words(analysis):
+            return replace(analysis, embedding=embedder.embed([samples])[0])
+        embedding, heard = embedder.transcribe(samples, exact=self.exact)
+        flags = (*analysis.flags, OTHER_LANGUAGE) if heard.language != "en" else analysis.flags
+        return replace(
+            analysis, embedding=embedding, transcript=heard.text, language=heard.language,
+            flags=tuple(dict.fromkeys(flags)),
+        )  # fmt: skip
+
+    def _listen_to_many(self, analyses: list[Analysis]) -> list[Analysis]:
+        analyses = [self._transcribe_cached(a) if self._needs_words(a) else a for a in analyses]
+        if lacking := [analysis for analysis in analyses if self._needs_embedding(analysis)]:
+            embeddings = self.networks.embedder.embed_cached(
+                [analysis.digest for analysis in lacking], lacking, speech_of_many
+            )
+            found = dict(zip(lacking, embeddings, strict=True))
+            analyses = [replace(a, embedding=found[a]) if a in found else a for a in analyses]
+        return analyses
+
+    def _transcribe_cached(self, analysis: Analysis) -> Analysis:
+        embedding_key = self.networks.embedder.cache_key(analysis.digest)
+        words_key = cache.key(embedding_key, "words", self.exact)
+        if stored := cache.read([words_key]):
+            text, language, flags = json.loads(stored[words_key])
+            return replace(analysis, transcript=text, language=language, flags=tuple(flags))
+        heard = self._listen(analysis)
+        words = json.dumps([heard.transcript, heard.language, heard.flags]).encode()
+        cache.write({words_key: words, embedding_key: np.asarray(heard.embedding).tobytes()})
+        return heard
+
+    def _listed_labels(self, request: Request) -> tuple[str, ...]:
+        """An adapter is asked as it was trained; a zero-shot LLM is offered the wanted labels."""
+        zero_shot = self.model.speechcue.weights is None
+        return request.labels if zero_shot and request.labels else self._usual_labels
+
+    def _with_prompt(self, analysis: Analysis) -> Analysis:
+        if not self._wants(analysis, "speechcue"):
+            return replace(analysis, prompt=None)
+        request, text = analysis.request, analysis.transcript or ""
+        prompt = prompts.build(self._listed_labels(request), request, text, analysis.readings)
+        return replace(analysis, prompt=prompt)
+
+    def _judge(self, analyses: Sequence[Analysis], *, cached: bool) -> list[Analysis]:
+        asked = [analysis.prompt for analysis in analyses if analysis.prompt]
+        judged = self.networks.judge_prompts(asked, cached=cached) if asked else []
+        answers = dict(zip(asked, judged, strict=True))
+        return [
+            replace(a, predictions=self._verdicts(a, answers.get(a.prompt or ""))) for a in analyses
+        ]
+
+    def _verdicts(self, analysis: Analysis, answer: Prediction | None) -> dict[str, Prediction]:
+        request, found = analysis.request, {}
+        if answer is not None:
+            found["speechcue"] = answer.restricted(self._listed_labels(request))
+        if analysis.embedding is not None and self._wants(analysis, "whisper_kan"):
+            offset = 0 if request.offset is None else request.offset
+            found["whisper_kan"] = self.networks.judge_embedding(analysis.embedding - offset)
+        if len(found) == 2 and (shared := self.model.labels("combined")):
+            found["combined"] = combine(found, self.model.combined, shared)
+        wanted = {name: p for name, p in found.items() if name in request.classifiers}
+        if not request.labels or not wanted:
+            return wanted
+        able = {n: p for n, p in wanted.items() if set(request.labels) & set(p.probabilities)}
+        return {name: p.restricted(request.labels) for name, p in (able or wanted).items()}
+
+
+def shared_analyzer(model: str = DEFAULT_MODEL) -> Analyzer:
+    """The process's one analyzer for this model, until the model is trained again."""
+    return _shared(model, open_model(model).fingerprint)
+
+
+@functools.lru_cache(maxsize=4)
+def _shared(model: str, fingerprint: str) -> Analyzer:
+    return Analyzer(model)
+
+
+def measure(requests: Sequence[Request]) -> list[Measured | SercueError]:
+    """Each corpus clip's cues, from its audio or from its row of a cue table."""
+    heard = iter(measuring.measure_many([r.audio for r in requests if r.audio is not None]))
+    return [
+        next(heard) if request.audio is not None
+        else Measured(request.measurements) if request.measurements
+        else SercueError("The clip has neither audio nor cues.")
+        for request in requests
+    ]  # fmt: skip
+
+
+def speech_of(analysis: Analysis) -> Samples:
+    return speech_of_many([analysis])[0]
+
+
+def speech_of_many(analyses: list[Analysis]) -> list[Samples]:
+    """The trimmed speech, decoded again for clips whose cues came from the cache."""
+    sources: list[Any] = [a.request.audio for a in analyses if a.speech is None]
+    decoded = iter(measuring.on_all_cores(measuring.trimmed, sources))
+    return [a.speech.samples if a.speech else next(decoded) for a in analyses]
+
+
+def _from_cue_table(request: Request) -> Measured:
+    (measured,) = measure([request])
+    if isinstance(measured, SercueError):
+        raise measured
+    return measured

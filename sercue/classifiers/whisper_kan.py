@@ -1,0 +1,56 @@
+"""Whisper-KAN's head: an embedding is projected, squashed onto the spline grid, and classified."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+import safetensors.torch
+import torch
+from kan.KANLayer import KANLayer
+from torch import Tensor, nn
+
+GRID, ORDER = 5, 3
+WEIGHTS_FILE = "head.safetensors"
+
+
+class KanHead(nn.Module):
+    """One KAN layer: a learned spline from every input to every label, summed for each label."""
+
+    def __init__(self, centre: Tensor, projection: Tensor, label_means: Tensor) -> None:
+        """`projection` is a matrix, or a vector that only scales each dimension."""
+        super().__init__()
+        self.centre: Tensor = nn.Buffer(centre)
+        self.projection: Tensor = nn.Buffer(projection)
+        # How each label's clips lie from the centre; calibration measures a speaker against these.
+        self.label_means: Tensor = nn.Buffer(label_means)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            self.kan = KANLayer(
+                projection.shape[-1], len(label_means), GRID, ORDER,
+                noise_scale=0.01, scale_base_sigma=0.0, sp_trainable=False,
+            )  # fmt: skip
+
+    def inputs(self, embeddings: Tensor) -> Tensor:
+        """What the splines see, between -1 and 1."""
+        centred = embeddings - self.centre
+        matrix = self.projection.ndim == 2
+        return torch.tanh((centred @ self.projection if matrix else centred * self.projection) / 2)
+
+    def splines(self, inputs: Tensor) -> Tensor:
+        """Each spline's value: (clips, labels, inputs)."""
+        values: Tensor = self.kan(inputs)[2]
+        return values
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return self.splines(self.inputs(embeddings)).sum(-1)
+
+    def files(self) -> Mapping[str, bytes]:
+        state = {name: value.contiguous() for name, value in self.state_dict().items()}
+        return {WEIGHTS_FILE: safetensors.torch.save(state)}
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        state = safetensors.torch.load_file(folder / WEIGHTS_FILE)
+        head = cls(state["centre"], state["projection"], state["label_means"])
+        head.load_state_dict(state)
+        return head.requires_grad_(False)

@@ -1,0 +1,74 @@
+"""Fit thresholds and either classifier on one corpus or several."""
+
+import argparse
+import logging
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+from sercue.commands import progress_bars
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="the first sets the thresholds and the KAN's labels",
+    )
+    add("--out", required=True, type=Path, metavar="DIR")
+    add(
+        "--replace",
+        action="store_true",
+        help="retrain the model in DIR, keeping what is not trained",
+    )
+    add("--classifier", choices=["whisper_kan", "speechcue"], help="default: both")
+    add("--labels", metavar="SET", help="a,b,c or iemocap4 or iemocap6")
+    add("--split", help="the first corpus's split, whose test clips are left out")
+    add("--seed", type=int)
+    add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
+    add = parser.add_argument_group("Whisper-KAN").add_argument
+    add("--whisper", metavar="NAME", help="any Whisper, by Hub name or folder")
+    add("--layers", type=_positive, nargs="+", metavar="N", help="default: the middle ones")
+    add("--exact", action="store_true", help="pad every clip to 30 s, as stock Whisper does")
+    add("--copies", type=_positive, metavar="N", help="altered copies of each clip (default: none)")
+    add = parser.add_argument_group("SpeechCueLLM").add_argument
+    add("--llm", metavar="NAME", help="any causal LM, by Hub name or folder")
+    add("--chat", action="store_true", help="wrap prompts in the LLM's chat template")
+    add("--protocol", choices=["alone", "corpus"], help="how cues are read (default: alone)")
+    add("--epochs", type=_positive)
+    add("--learning-rate", type=float)
+    add("--batch", type=_positive, help="targets in a step")
+
+
+def run(args: argparse.Namespace) -> int:
+    from sercue.corpora import open_corpus
+    from sercue.corpora.splits import make_split
+
+    corpora = [open_corpus(path, args.labels) for path in args.paths]
+    sources = [(c, make_split(c, args.split if c is corpora[0] else None)) for c in corpora]
+
+    from sercue.training import TrainingOptions, estimate_seconds, train
+
+    given = {
+        **vars(args),
+        "layers": args.layers and tuple(args.layers),
+        "classifiers": args.classifier and (args.classifier,),
+    }
+    names = [field.name for field in fields(TrainingOptions)]
+    options = TrainingOptions(
+        **{name: given[name] for name in names if given.get(name) is not None}
+    )
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("sercue").setLevel(logging.INFO)
+    minutes = estimate_seconds(sources, options) / 60
+    print(f"With nothing cached, this takes about {minutes:.0f} min.", file=sys.stderr)
+    print(train(sources, args.out, options, progress_bars()))
+    return 0
+
+
+def _positive(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

@@ -1,0 +1,166 @@
+"""A trained model on disk: `model.json`, and the weights that it names.
+
+Weights are named after their content and `model.json` is replaced last, so a folder always holds
+one whole model, and a damaged file is noticed.
+"""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from sercue import cache, storage
+from sercue.cues import Thresholds
+from sercue.errors import SercueError
+
+FORMAT_VERSION = 1
+DEFAULT_MODEL = "small"
+MANIFEST = "model.json"
+SHIPPED = storage.ASSETS / "models"
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    """Everything that decides an embedding, apart from the number format."""
+
+    name: str
+    fingerprint: str
+    layers: tuple[int, ...]
+    exact: bool = False  # padded to 30 s, instead of with the padding remembered
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    corpus: str
+    format: str
+    clips: int
+    speakers: list[str]  # those of the validation clips too
+
+
+@dataclass(frozen=True)
+class KanPart:
+    weights: str
+    labels: tuple[str, ...]
+    encoder: EncoderSettings
+    data: tuple[TrainingData, ...]
+    temperature: float = 1.0
+
+
+@dataclass(frozen=True)
+class LlmPart:
+    weights: str | None  # the adapter's folder; None for zero-shot
+    labels: tuple[str, ...]
+    base: str
+    data: tuple[TrainingData, ...] = ()
+    temperature: float = 1.0
+    chat: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    folder: Path
+    thresholds: Thresholds
+    whisper_kan: KanPart
+    speechcue: LlmPart
+    combined: Mapping[str, float] = field(default_factory=dict)  # each classifier's weight
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def fingerprint(self) -> str:
+        return cache.key(self.thresholds, self.whisper_kan, self.speechcue, self.combined)
+
+    def labels(self, classifier: str) -> tuple[str, ...]:
+        kan, llm = self.whisper_kan.labels, self.speechcue.labels
+        shared = tuple(label for label in kan if label in llm) if self.combined else ()
+        return {"whisper_kan": kan, "speechcue": llm, "combined": shared}[classifier]
+
+    def trained_on(self, corpus: str) -> set[str]:
+        """The speakers that either classifier has heard in the corpus of this name or format."""
+        data = (*self.whisper_kan.data, *self.speechcue.data)
+        return {name for d in data if corpus in (d.corpus, d.format) for name in d.speakers}
+
+    def weights(self, part: KanPart | LlmPart) -> Path:
+        """Where a part's weights are. One taken over from a shipped model stays with that model."""
+        name = Path(part.weights or "").name
+        for path in (self.folder / name, *SHIPPED.glob(f"*/{name}")):
+            if path.exists():
+                if (
+                    _digest({file.name: file.read_bytes() for file in path.glob("[!.]*")})
+                    not in name
+                ):
+                    raise SercueError(f"{path} is damaged. Restore it, or train the model again.")
+                return path
+        raise SercueError(f"{self.folder / name} is missing. Restore it, or train the model again.")
+
+    def zero_shot(self, llm: str, labels: tuple[str, ...], *, chat: bool = False) -> Model:
+        return replace(self, speechcue=LlmPart(None, labels, llm, chat=chat), combined={})
+
+    def save(self) -> None:
+        content = {
+            "whisper_kan": asdict(self.whisper_kan),
+            "speechcue": asdict(self.speechcue),
+            "combined": dict(self.combined),
+            "thresholds": self.thresholds.to_dict(),
+        }
+        storage.write_json(self.folder / MANIFEST, content, version=FORMAT_VERSION)
+        in_use = (self.whisper_kan.weights, self.speechcue.weights)
+        for part in ("whisper_kan", "speechcue"):
+            for path in self.folder.glob(f"{part}-{'[0-9a-f]' * 8}"):
+                if path.name not in in_use:
+                    shutil.rmtree(path)
+
+
+def write_weights(folder: Path, part: str, files: Mapping[str, bytes]) -> str:
+    """Store a part's files, and return the name under which a model finds them."""
+    name = f"{part}-{_digest(files)}"
+    for file, content in files.items():
+        storage.write_bytes(folder / name / file, content)
+    return name
+
+
+def list_models() -> dict[str, Path]:
+    """The shipped models, the default first, and then the user's own."""
+    shipped = sorted(SHIPPED.glob(f"*/{MANIFEST}"), key=lambda p: p.parent.name != DEFAULT_MODEL)
+    models: dict[str, Path] = {}
+    for manifest in (*shipped, *sorted(storage.home().glob(f"models/*/{MANIFEST}"))):
+        models.setdefault(manifest.parent.name, manifest.parent)
+    return models
+
+
+def open_model(model: str | Path = DEFAULT_MODEL) -> Model:
+    """Open a model by its name or its folder. No network is loaded."""
+    known = list_models()
+    folder = known.get(str(model)) or Path(model).expanduser().resolve()
+    if not (folder / MANIFEST).is_file():
+        raise SercueError(
+            f"There is no model {model}. Give a folder written by `sercue train`, "
+            f"or one of {', '.join(known)}."
+        )
+    stored = storage.read_json(folder / MANIFEST, version=FORMAT_VERSION)
+    try:
+        kan = _fields(stored["whisper_kan"])
+        encoder = {**kan["encoder"], "layers": tuple(kan["encoder"]["layers"])}
+        return Model(
+            folder,
+            Thresholds.from_dict(stored["thresholds"]),
+            KanPart(**{**kan, "encoder": EncoderSettings(**encoder)}),
+            LlmPart(**_fields(stored["speechcue"])),
+            stored["combined"],
+        )
+    except (KeyError, TypeError) as error:
+        raise SercueError(f"{folder / MANIFEST} is damaged. Restore it or train again.") from error
+
+
+def _fields(part: Mapping[str, Any]) -> dict[str, Any]:
+    data = tuple(TrainingData(**source) for source in part["data"])
+    return {**part, "labels": tuple(part["labels"]), "data": data}
+
+
+def _digest(files: Mapping[str, bytes]) -> str:
+    return cache.key(*(files[name] for name in sorted(files)))[:8]

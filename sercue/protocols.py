@@ -1,0 +1,209 @@
+"""What a classifier is told about each clip of a corpus: the three protocols."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sercue import analysis, measuring
+from sercue.analysis import Analyzer
+from sercue.calibration import embedding_offset
+from sercue.classifiers.prompt import recent
+from sercue.corpora import Corpus
+from sercue.corpora.splits import Split
+from sercue.cues import CUES, Measurements, Thresholds
+from sercue.cues.readings import Level
+from sercue.errors import SercueError
+from sercue.measuring import Measured
+from sercue.results import CLASSIFIERS, Analysis, Progress, Request, Turn
+
+PROTOCOLS = ("alone", "corpus", "adapted")
+ADAPTATION_CLIPS = 200  # more of a speaker's clips than this change nothing but the wait
+
+
+def default_protocol(split: Split) -> str:
+    return "alone" if split.train.empty else "corpus"
+
+
+def plan(
+    analyzer: Analyzer,
+    corpus: Corpus,
+    split: Split,
+    protocol: str,
+    progress: Progress | None = None,
+    **options: Any,
+) -> dict[str, Request]:
+    """A request for each clip of `split.test`, by id. `options` are fields of every request."""
+    if protocol not in PROTOCOLS:
+        raise SercueError(f"Unknown protocol {protocol!r}. Choose from {', '.join(PROTOCOLS)}.")
+    if protocol == "corpus" and split.train.empty:
+        raise SercueError(
+            f"The split {split.name} leaves no training clips to fit thresholds on. "
+            "Choose another split, or the protocol alone or adapted."
+        )
+    if protocol == "alone" and not corpus.has_audio:
+        raise SercueError(
+            "A cue table is on another scale than the model's own thresholds. "
+            "Choose the protocol corpus or adapted."
+        )
+    thresholds = None
+    if protocol == "corpus":
+        thresholds = fit_thresholds(corpus, split.train, "measured", progress)
+    requests = requests_for(corpus, split.test, thresholds, protocol=protocol, **options)
+    if protocol == "adapted":
+        requests = _adapted(analyzer, corpus, split.test, requests, progress)
+    if options.get("context_cues"):
+        requests = with_context_cues(corpus, requests, analyzer.model.thresholds, progress)
+    return requests
+
+
+def requests_for(
+    corpus: Corpus, clips: pd.DataFrame, thresholds: Thresholds | None = None, **options: Any
+) -> dict[str, Request]:
+    """Requests with each clip's words and dialogue. Only with thresholds is its gender used."""
+    contexts = {
+        clip_id: recent([Turn(turn.speaker or "", turn.text) for turn in earlier])
+        for clip_id, earlier in _earlier_turns(corpus, clips).items()
+    }
+    has_audio, requests = corpus.has_audio, {}
+    for clip in clips.itertuples():
+        requests[clip.id] = Request(
+            corpus.audio(clip.id) if has_audio else None,
+            name=clip.file,
+            text=clip.text,
+            context=contexts.get(clip.id, ()),
+            speaker=clip.speaker,
+            group=clip.gender if thresholds else None,
+            thresholds=thresholds,
+            measurements=None if has_audio else Measurements(*(getattr(clip, c) for c in CUES)),
+            **options,
+        )
+    return requests
+
+
+def measure_clips(
+    corpus: Corpus, clips: pd.DataFrame, progress: Progress | None = None
+) -> dict[str, Measured]:
+    """The cues of each clip that can be read, by id."""
+    measured: dict[str, Measured] = {}
+    for start in range(0, len(clips), size := measuring.CLIPS_PER_STEP):
+        requests = requests_for(corpus, clips[start : start + size].assign(dialogue=None))
+        for clip_id, clip in zip(requests, analysis.measure(list(requests.values())), strict=True):
+            if isinstance(clip, Measured):
+                measured[clip_id] = replace(clip, speech=None)
+        if progress:
+            progress("Measuring cues", min(start + size, len(clips)), len(clips))
+    return measured
+
+
+def fit_thresholds(
+    corpus: Corpus, clips: pd.DataFrame, level: Level, progress: Progress | None = None
+) -> Thresholds:
+    """Per gender, and with a measured level per speaker too."""
+    measured = measure_clips(corpus, clips, progress)
+    clips = clips[clips.id.isin(measured)]
+    return Thresholds.fit(
+        [measured[clip_id].measurements for clip_id in clips.id],
+        speakers=list(clips.speaker) if level == "measured" else [None] * len(clips),
+        genders=list(clips.gender),
+        level=level,
+    )
+
+
+def with_context_cues(
+    corpus: Corpus,
+    requests: Mapping[str, Request],
+    fallback: Thresholds,
+    progress: Progress | None = None,
+) -> dict[str, Request]:
+    """Give the earlier turns their own cues, where they are clips of the corpus."""
+    earlier = _earlier_turns(corpus, corpus.clips[corpus.clips.id.isin(requests)])
+    spoken = corpus.clips[corpus.clips.id.isin({t.id for turns in earlier.values() for t in turns})]
+    measured = measure_clips(corpus, spoken, progress)
+    genders = dict(zip(spoken.id, spoken.gender, strict=True))
+
+    def heard(request: Request, turn: Turn, turn_id: str) -> Turn:
+        if turn_id not in measured:
+            return turn
+        readings = (request.thresholds or fallback).read(
+            measured[turn_id].measurements,
+            speaker=turn.speaker,
+            group=genders[turn_id] if request.thresholds else None,
+            classes=request.classes,
+        )
+        return replace(turn, readings=readings)
+
+    changed = {}
+    for clip_id, request in requests.items():
+        pairs = zip(request.context[::-1], earlier.get(clip_id, [])[::-1], strict=False)
+        context = tuple(heard(request, turn, row.id) for turn, row in pairs)[::-1]
+        changed[clip_id] = replace(request, context=context)
+    return changed
+
+
+def _earlier_turns(corpus: Corpus, clips: pd.DataFrame) -> dict[str, list[Any]]:
+    """For each of `clips` in a dialogue, the rows of the turns with words before it."""
+    earlier, wanted = {}, set(clips.id)
+    said: dict[str, list[Any]] = defaultdict(list)
+    for turn in corpus.turns[corpus.turns.dialogue.isin(clips.dialogue.dropna())].itertuples():
+        if turn.id in wanted:
+            earlier[turn.id] = list(recent(said[turn.dialogue]))
+        if turn.text:
+            said[turn.dialogue].append(turn)
+    return earlier
+
+
+def _adapted(
+    analyzer: Analyzer,
+    corpus: Corpus,
+    clips: pd.DataFrame,
+    requests: Mapping[str, Request],
+    progress: Progress | None,
+) -> dict[str, Request]:
+    """Judge each clip against the same speaker's other clips. No label is looked at."""
+    if clips.speaker.isna().all():
+        raise SercueError("The protocol adapted needs to know each clip's speaker.")
+    measured = measure_clips(corpus, clips, progress)
+    clips = clips[clips.id.isin(measured)]
+    everyone = fit_thresholds(corpus, clips.assign(speaker=None), "measured")
+    adapted, done = dict(requests), 0
+    for speaker, own in clips.groupby("speaker", dropna=False):
+        known = own.sample(min(len(own), ADAPTATION_CLIPS), random_state=0).id
+        embeddings = _embeddings(analyzer, {clip_id: requests[clip_id] for clip_id in known})
+        for clip in own.itertuples():
+            others = [other for other in known if other != clip.id and isinstance(speaker, str)]
+            thresholds = everyone
+            if others:
+                personal = Thresholds.fit(
+                    [measured[other].measurements for other in others],
+                    speakers=[speaker] * len(others),
+                    genders=[None] * len(others),
+                    level="measured",
+                )
+                thresholds = replace(everyone, by_speaker=personal.by_speaker)
+            vectors = [embeddings[other] for other in others if other in embeddings]
+            offset = embedding_offset(analyzer, np.array(vectors)) if vectors else None
+            adapted[clip.id] = replace(
+                requests[clip.id], thresholds=thresholds, group=clip.gender, offset=offset
+            )
+        done += len(own)
+        if progress:
+            progress("Adapting to speakers", done, len(clips))
+    return adapted
+
+
+def _embeddings(analyzer: Analyzer, requests: Mapping[str, Request]) -> dict[str, np.ndarray]:
+    bare = {
+        clip_id: Request(request.audio, classifiers=("whisper_kan",))
+        for clip_id, request in requests.items()
+        if request.audio is not None and request.classifiers != CLASSIFIERS[:1]
+    }
+    results = zip(bare, analyzer.analyze_many(bare.values()), strict=True)
+    return {
+        i: r.embedding for i, r in results if isinstance(r, Analysis) and r.embedding is not None
+    }

@@ -1,0 +1,128 @@
+"""Trains SpeechCueLLM's LoRA adapter."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import safetensors.torch
+import torch
+from accelerate import PartialState
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from sklearn.metrics import f1_score
+from torch import Tensor
+
+from sercue import cache, storage
+from sercue.classifiers.speechcue import LabelScorer
+from sercue.classifiers.tree import Batch, Tree, pack
+from sercue.measuring import in_chunks
+from sercue.results import Progress
+from sercue.training import examples, loop
+from sercue.training.examples import Example
+from sercue.training.options import TrainingOptions
+
+TREE_TOKENS = 512
+Labelled = tuple[Tree, list[int]]  # a tree, and the label of each prompt in it
+
+
+def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
+    """Add fresh LoRA layers, and move the LLM to where it trains."""
+    device = PartialState().device
+    torch.manual_seed(options.seed)
+    config = LoraConfig(
+        r=options.rank,
+        lora_alpha=options.alpha,
+        lora_dropout=options.dropout,
+        target_modules=list(options.modules) if options.modules else "all-linear",
+    )
+    scorer.lm.to(torch.bfloat16 if device.type == "cuda" else torch.float32)
+    # peft changes the LLM in place; the wrapper is kept aside, only to save the adapter.
+    vars(scorer)["lora"] = get_peft_model(scorer.lm, config)
+    return scorer.to(device)
+
+
+def train_adapter(
+    train: Sequence[Sequence[Example]],
+    validation: Sequence[Sequence[Example]],
+    labels: tuple[str, ...],
+    options: TrainingOptions,
+    progress: Progress | None = None,
+) -> dict[str, bytes]:
+    """The files of the adapter from the epoch with the best weighted F1, averaged over corpora."""
+    scorer = with_lora(LabelScorer(options.llm, labels, chat=options.chat), options)
+
+    def logits(items: Sequence[Labelled]) -> Tensor:
+        result: Tensor = scorer(Batch.of([tree for tree, _ in items], scorer.words.device))
+        return result
+
+    def summed_loss(items: Sequence[Labelled]) -> Tensor:
+        scores = logits(items)
+        truth = torch.tensor([label for _, own in items for label in own], device=scores.device)
+        return torch.nn.functional.cross_entropy(scores, truth, reduction="sum")
+
+    def steps_of_epoch(epoch: int) -> list[list[Labelled]]:
+        random = Random(f"{options.seed} {epoch}")
+        dialogues = examples.draw(train, random, vary=options.variant is None)
+        trees = _trees(scorer, [example for dialogue in dialogues for example in dialogue])
+        return _steps(random.sample(trees, len(trees)), options.batch)
+
+    held_out = [_trees(scorer, corpus) for corpus in validation if corpus]
+    at_once = 16 if scorer.words.is_cuda else 1
+
+    def weighted_f1(trees: list[Labelled]) -> float:
+        predicted = torch.cat([logits(some).argmax(1) for some in in_chunks(trees, at_once)])
+        truth = [label for _, own in trees for label in own]
+        return float(f1_score(truth, predicted.cpu(), average="weighted"))
+
+    identity = [(e.prompt(labels), e.label) for corpus in (*train, *validation) for e in corpus]
+    name = cache.key(replace(options, replace=False), identity)
+    checkpoint = storage.home() / "checkpoints" / f"{name}.pt"
+    loop.fit(
+        scorer,
+        steps_of_epoch,
+        summed_loss,
+        lambda: float(np.mean([weighted_f1(trees) for trees in held_out] or [0])),
+        epochs=options.epochs,
+        learning_rate=options.learning_rate,
+        targets=lambda item: len(item[1]),
+        checkpoint=checkpoint,
+        progress=progress,
+    )
+    checkpoint.unlink(missing_ok=True)
+    return _files(scorer, options.llm)
+
+
+def _trees(scorer: LabelScorer, some: Sequence[Example]) -> list[Labelled]:
+    prompts = scorer.encode([example.prompt(scorer.labels) for example in some])
+    truth = iter(scorer.labels.index(example.label) for example in some)
+    return [(tree, [next(truth) for _ in tree.paths]) for tree in pack(prompts, TREE_TOKENS)]
+
+
+def _steps(trees: list[Labelled], targets: int) -> list[list[Labelled]]:
+    steps: list[list[Labelled]] = [[]]
+    for tree in trees:
+        if sum(len(labels) for _, labels in steps[-1]) >= targets:
+            steps.append([])
+        steps[-1].append(tree)
+    return steps
+
+
+def _files(scorer: LabelScorer, base: str) -> dict[str, bytes]:
+    """peft's own layout, so that the adapter also loads without sercue."""
+    lora = vars(scorer)["lora"]
+    weights = get_peft_model_state_dict(lora, save_embedding_layers=False)
+    config = lora.peft_config["default"]
+    settings = {
+        "peft_type": "LORA",
+        "base_model_name_or_path": base,
+        "r": config.r,
+        "lora_alpha": config.lora_alpha,
+        "target_modules": sorted({name.rpartition(".")[2] for name in config.target_modules}),
+    }
+    return {
+        "adapter_config.json": json.dumps(settings, indent=1).encode(),
+        "adapter_model.safetensors": safetensors.torch.save(
+            {name: weight.half().cpu().contiguous() for name, weight in weights.items()}
+        ),
+    }

@@ -1,0 +1,151 @@
+"""Turns corpora into what each classifier trains on. Test clips are never read."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from sercue import cache, measuring, protocols
+from sercue.analysis import Analyzer
+from sercue.audio import Samples
+from sercue.corpora import Corpus
+from sercue.corpora.splits import carve_validation
+from sercue.cues import Thresholds
+from sercue.errors import SercueError
+from sercue.models import TrainingData
+from sercue.results import Analysis, Failure, Progress, Request
+from sercue.training import augment
+from sercue.training.examples import Example
+from sercue.training.head import Embedded
+from sercue.training.options import Source, TrainingOptions
+from sercue.whisper.embedding import Embedder
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """The clips of one corpus that may be learnt from."""
+
+    corpus: Corpus
+    train: pd.DataFrame
+    validation: pd.DataFrame
+
+    def only(self, labels: Sequence[str]) -> "Material":
+        train, validation = (c[c.label.isin(labels)] for c in (self.train, self.validation))
+        return Material(self.corpus, train, validation)
+
+    def record(self) -> TrainingData:
+        speakers = {*self.train.speaker.dropna(), *self.validation.speaker.dropna()}
+        return TrainingData(self.corpus.name, self.corpus.format, len(self.train), sorted(speakers))
+
+
+def materials(sources: Sequence[Source]) -> list[Material]:
+    """A corpus without a split is used whole. The first one always holds some speakers out."""
+    found = [
+        Material(corpus, split.test if split.train.empty else split.train, split.validation)
+        for corpus, split in sources
+    ]
+    if found[0].validation.empty:
+        found[0] = Material(found[0].corpus, *carve_validation(found[0].train))
+    if found[0].validation.empty:
+        raise SercueError(
+            f"{found[0].corpus.name} has too few clips to hold any out for validation."
+        )
+    return found
+
+
+def embedded(
+    embedder: Embedder,
+    parts: Sequence[tuple[Corpus, pd.DataFrame]],
+    labels: Sequence[str],
+    copies: int,
+    progress: Progress | None = None,
+) -> Embedded:
+    """Embed each readable clip and `copies` altered copies of it."""
+    rows, jobs = [], []
+    for number, (corpus, clips) in enumerate(parts):
+        measured = protocols.measure_clips(corpus, clips, progress)
+        for clip in clips[clips.id.isin(measured)].itertuples():
+            rows.append((labels.index(clip.label), f"{number} {clip.speaker or clip.id}", number))
+            jobs.append((corpus, clip.id, measured[clip.id].digest))
+    if not rows:
+        raise SercueError("None of the clips could be read. Check them with `sercue evaluate`.")
+    vectors = []
+    for chunk in measuring.in_chunks(jobs, max(1, measuring.CLIPS_PER_STEP // (1 + copies) * 2)):
+        versions = [(digest, copy) for _, _, digest in chunk for copy in range(1 + copies)]
+        items = [
+            (corpus.audio(i), digest, copy)
+            for corpus, i, digest in chunk
+            for copy in range(1 + copies)
+        ]
+        keys = [version if version[1] else version[0] for version in versions]
+        vectors += embedder.embed_cached(keys, items, _speech_of_copies)
+        if progress:
+            progress("Embedding clips", len(vectors), len(jobs) * (1 + copies))
+    label, speaker, corpus_number = zip(*rows, strict=True)
+    columns = (label, pd.factorize(np.array(speaker))[0], range(len(rows)), corpus_number)
+    repeated = (torch.tensor(column).repeat_interleave(1 + copies) for column in columns)
+    return Embedded(torch.tensor(np.stack(vectors)), *repeated)
+
+
+def _speech_of_copies(items: list[tuple[measuring.Source, str, int]]) -> list[Samples]:
+    by_clip: dict[str, tuple[measuring.Source, str, list[int]]] = {}
+    for source, digest, copy in items:
+        by_clip.setdefault(digest, (source, digest, []))[2].append(copy)
+    made = dict(zip(by_clip, measuring.on_all_cores(_copies, list(by_clip.values())), strict=True))
+    return [made[digest][copy] for _, digest, copy in items]
+
+
+def _copies(job: tuple[measuring.Source, str, list[int]]) -> dict[int, Samples]:
+    """Copy 0 is the clip itself. The others are the same whenever they are made."""
+    source, digest, wanted = job
+    speech = measuring.trimmed(source)
+    return {
+        copy: augment.augment(speech, int(cache.key(digest, copy), 16)) if copy else speech
+        for copy in wanted
+    }
+
+
+def requests(
+    material: Material, clips: pd.DataFrame, options: TrainingOptions, alone: Thresholds
+) -> dict[str, Request]:
+    """The clips as the training protocol presents them."""
+    corpus, thresholds = material.corpus, None
+    if options.protocol == "corpus" or not corpus.has_audio:
+        thresholds = protocols.fit_thresholds(corpus, material.train, "measured")
+    found = protocols.requests_for(
+        corpus, clips, thresholds,
+        variant=options.variant or "description", classes=options.classes,
+        context_cues=options.context_cues, context_cue_turns=options.context_cue_turns,
+    )  # fmt: skip
+    return protocols.with_context_cues(corpus, found, alone) if options.context_cues else found
+
+
+def examples(
+    analyzer: Analyzer,
+    material: Material,
+    clips: pd.DataFrame,
+    options: TrainingOptions,
+    progress: Progress | None = None,
+) -> list[Example]:
+    clips = clips.sort_values(["dialogue", "turn"], kind="stable")
+    planned = requests(material, clips, options, analyzer.model.thresholds)
+    read = [replace(request, classifiers=()) for request in planned.values()]
+    return [
+        Example(
+            result.request, result.transcript or "", result.readings, clip.label,
+            f"{material.corpus.name} {clip.dialogue or clip.id}",
+        )
+        for clip, result in zip(clips.itertuples(), analyzed(analyzer, read, progress), strict=True)
+        if isinstance(result, Analysis)
+    ]  # fmt: skip
+
+
+def analyzed(
+    analyzer: Analyzer, planned: Collection[Request], progress: Progress | None
+) -> Iterator[Analysis | Failure]:
+    for done, result in enumerate(analyzer.analyze_many(planned), 1):
+        if progress:
+            progress("Reading clips", done, len(planned))
+        yield result

@@ -1,0 +1,84 @@
+"""Trains Whisper-KAN's head on embeddings."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+import torch
+from kan.spline import B_batch
+from torch import Tensor
+from torch.nn import functional as F
+
+from sercue import precision
+from sercue.classifiers.whisper_kan import ORDER, KanHead
+from sercue.training.projection import discriminant_projection
+
+EPOCHS, PATIENCE = 30, 4
+STEPS_PER_EPOCH = 10
+WEIGHT_DECAY, ROUGHNESS = 1e-4, 1e-2
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """One row for each clip, and for each altered copy of it."""
+
+    embeddings: Tensor
+    labels: Tensor
+    speakers: Tensor
+    clips: Tensor  # copies of a clip share its number
+    corpora: Tensor
+
+
+def train_head(
+    train: Embedded, validation: Embedded, *, label_count: int, layer_count: int, project: bool
+) -> KanHead:
+    """L-BFGS on cross-entropy with the labels weighted equally, stopping early on `validation`."""
+    device = precision.device()
+    embeddings, labels = train.embeddings.to(device), train.labels.to(device)
+    means = torch.stack([embeddings[labels == label].mean(0) for label in range(label_count)])
+    centre = means.mean(0)
+    if project:
+        projection = discriminant_projection(train, label_count, layer_count)
+    else:
+        projection = 1 / embeddings.std(0).clamp(min=1e-6)
+    head = KanHead(centre.cpu(), projection.cpu(), (means - centre).cpu()).to(device)
+    weights = 1 / labels.bincount(minlength=label_count).float()
+    held_out = _Basis(head, validation.embeddings.to(device))
+    basis, layer = _Basis(head, embeddings), head.kan
+    optimiser = torch.optim.LBFGS(
+        [layer.coef, layer.scale_base], max_iter=STEPS_PER_EPOCH, line_search_fn="strong_wolfe"
+    )
+
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        size = layer.coef.square().sum() + layer.scale_base.square().sum()
+        bends = layer.coef.diff(n=2).square().sum()
+        loss = F.cross_entropy(basis.logits(), labels, weights)
+        loss = loss + WEIGHT_DECAY * size + ROUGHNESS * bends
+        loss.backward()
+        return loss
+
+    best, best_loss, best_epoch = deepcopy(head.state_dict()), torch.inf, 0
+    for epoch in range(EPOCHS):
+        optimiser.step(objective)
+        loss = F.cross_entropy(held_out.logits(), validation.labels.to(device), weights).item()
+        if loss < best_loss:
+            best, best_loss, best_epoch = deepcopy(head.state_dict()), loss, epoch
+        elif epoch - best_epoch >= PATIENCE:
+            break
+    head.load_state_dict(best)
+    return head.cpu().requires_grad_(False)
+
+
+class _Basis:
+    """The spline basis of fixed inputs, computed once, which makes each step one matrix product."""
+
+    def __init__(self, head: KanHead, embeddings: Tensor) -> None:
+        self.layer = layer = head.kan
+        inputs = head.inputs(embeddings)
+        self.splines = torch.cat([B_batch(some, layer.grid, ORDER) for some in inputs.split(512)])
+        self.base = layer.base_fun(inputs)
+
+    def logits(self) -> Tensor:
+        coefficients = (self.layer.coef * self.layer.scale_sp[..., None]).transpose(1, 2)
+        result: Tensor = self.splines.flatten(1) @ coefficients.flatten(0, 1)
+        return result + self.base @ self.layer.scale_base

@@ -1,0 +1,37 @@
+"""What to train and how. The defaults are those of the shipped models."""
+
+from dataclasses import dataclass
+
+from sercue.corpora import Corpus
+from sercue.corpora.splits import Split
+
+Source = tuple[Corpus, Split]
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    classifiers: tuple[str, ...] = ("whisper_kan", "speechcue")
+    seed: int = 0
+    precision: str | None = None
+    replace: bool = False  # train into a folder that holds a model, keeping its other classifier
+
+    whisper: str = "openai/whisper-small"
+    layers: tuple[int, ...] | None = None  # None: the middle ones, which know most about emotion
+    exact: bool = False  # pad every clip to 30 s
+    copies: int = 0  # altered copies of each training clip, as other rooms and microphones give
+    project: bool = True  # False gives the KAN every dimension, as in the paper
+
+    llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    chat: bool = False
+    epochs: int = 3
+    learning_rate: float = 6e-4
+    batch: int = 32  # targets in a step
+    rank: int = 16
+    alpha: int = 32
+    dropout: float = 0.0
+    modules: tuple[str, ...] | None = None  # the layers that get LoRA; None: all linear ones
+    protocol: str = "alone"  # how the training clips' cues are read; a cue table is always "corpus"
+    variant: str | None = None  # None: every variant, so that one adapter serves them all
+    classes: int = 5
+    context_cues: tuple[str, ...] = ()
+    context_cue_turns: int = 3

@@ -1,0 +1,148 @@
+"""Fits thresholds and either classifier, and writes them as one model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from accelerate import PartialState
+
+from sercue import models, protocols
+from sercue.analysis import Analyzer
+from sercue.classifiers.combined import log_probabilities
+from sercue.errors import SercueError
+from sercue.labels import LABELS
+from sercue.models import EncoderSettings, KanPart, LlmPart, Model
+from sercue.networks import load_whisper
+from sercue.results import Analysis, Progress
+from sercue.training import data
+from sercue.training.adapter import train_adapter
+from sercue.training.confidence import fit_weights
+from sercue.training.data import Material
+from sercue.training.head import train_head
+from sercue.training.options import Source, TrainingOptions
+from sercue.whisper.embedding import Embedder
+
+CONFIDENCE_CLIPS = 1200
+
+
+def train(
+    sources: Sequence[Source],
+    out: Path,
+    options: TrainingOptions | None = None,
+    progress: Progress | None = None,
+) -> Path:
+    """Train on each source's training clips. A classifier that is not trained is taken over.
+
+    The first source sets the thresholds and Whisper-KAN's labels, and holds speakers out.
+    """
+    options, out = options or TrainingOptions(), out.expanduser().resolve()
+    exists = (out / models.MANIFEST).exists()
+    if exists and not options.replace:
+        raise SercueError(f"{out} already holds a model. Choose another folder, or replace it.")
+    materials = data.materials(sources)
+    heard = [material for material in materials if material.corpus.has_audio]
+    if options.classifiers == ("whisper_kan",) and not heard:
+        raise SercueError("Whisper-KAN needs audio, and these corpora have only cue tables.")
+    model = replace(models.open_model(out if exists else models.DEFAULT_MODEL), folder=out)
+    if heard:
+        thresholds = protocols.fit_thresholds(
+            heard[0].corpus, heard[0].train, "estimated", progress
+        )
+        model = replace(model, thresholds=thresholds)
+    if "whisper_kan" in options.classifiers and heard:
+        model = replace(model, whisper_kan=_train_kan(heard, out, options, progress))
+    if "speechcue" in options.classifiers:
+        model = replace(model, speechcue=_train_llm(model, materials, options, progress))
+    model = _with_confidence(model, materials[0], options, progress)
+    processes = PartialState()
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        model.save()
+    processes.wait_for_everyone()
+    return out
+
+
+def middle_layers(depth: int) -> tuple[int, ...]:
+    return tuple(sorted({max(1, round(depth * share)) for share in (0.6, 0.67, 0.75)}))
+
+
+def _labels(materials: Sequence[Material]) -> tuple[str, ...]:
+    present = {label for material in materials for label in material.train.label}
+    if len(present) < 2:
+        raise SercueError("Training needs clips of at least two labels.")
+    return tuple(label for label in LABELS if label in present)
+
+
+def _train_kan(
+    materials: Sequence[Material], out: Path, options: TrainingOptions, progress: Progress | None
+) -> KanPart:
+    labels = _labels(materials[:1])
+    materials = [material.only(labels) for material in materials]
+    whisper = load_whisper(options.whisper, options.precision)
+    layers = options.layers or middle_layers(whisper.depth)
+    encoder = EncoderSettings(options.whisper, whisper.fingerprint, layers, options.exact)
+    embedder = Embedder(whisper, encoder)
+    train, validation = (
+        data.embedded(embedder, parts, labels, options.copies, progress)
+        for parts in (
+            [(material.corpus, material.train) for material in materials],
+            [(material.corpus, material.validation) for material in materials],
+        )
+    )
+    if missing := [label for n, label in enumerate(labels) if n not in train.labels]:
+        raise SercueError(f"No training clip labelled {missing[0]} could be read.")
+    head = train_head(
+        train, validation, label_count=len(labels), layer_count=len(layers), project=options.project
+    )
+    # Altered copies are among these, so confidence is not fitted on the corpus's one room alone.
+    (weight,) = fit_weights([head(validation.embeddings).numpy()], validation.labels.numpy())
+    weights = models.write_weights(out, "whisper_kan", head.files())
+    records = tuple(material.record() for material in materials)
+    return KanPart(weights, labels, encoder, records, temperature=round(1 / weight, 4))
+
+
+def _train_llm(
+    model: Model, materials: Sequence[Material], options: TrainingOptions, progress: Progress | None
+) -> LlmPart:
+    labels = _labels(materials)
+    materials = [material.only(labels) for material in materials]
+    analyzer = Analyzer(model, precision=options.precision)
+    train = [data.examples(analyzer, m, m.train, options, progress) for m in materials]
+    validation = [data.examples(analyzer, m, m.validation, options, progress) for m in materials]
+    files = train_adapter(train, validation, labels, options, progress)
+    weights = models.write_weights(model.folder, "speechcue", files)
+    records = tuple(material.record() for material in materials)
+    return LlmPart(weights, labels, options.llm, records, chat=options.chat)
+
+
+def _with_confidence(
+    model: Model, material: Material, options: TrainingOptions, progress: Progress | None
+) -> Model:
+    """Fit a new adapter's temperature and the combined verdict's weights on the validation clips."""
+    clips = material.validation.sample(frac=1, random_state=0)[:CONFIDENCE_CLIPS]
+    planned = data.requests(material, clips, options, model.thresholds)
+    results = data.analyzed(
+        Analyzer(model, precision=options.precision), planned.values(), progress
+    )
+    judged = [
+        (r, label) for r, label in zip(results, clips.label, strict=True) if isinstance(r, Analysis)
+    ]
+
+    def weights_for(names: Sequence[str], labels: Sequence[str]) -> list[float]:
+        usable = [(r, y) for r, y in judged if y in labels and set(names) <= set(r.predictions)]
+        if not usable:
+            return [1 / len(names)] * len(names)
+        scores = [[log_probabilities(r.predictions[n], labels) for r, _ in usable] for n in names]
+        return fit_weights(list(np.array(scores)), np.array([labels.index(y) for _, y in usable]))
+
+    llm, sharpening = model.speechcue, 1.0
+    if "speechcue" in options.classifiers:
+        (sharpening,) = weights_for(["speechcue"], llm.labels)
+        llm = replace(llm, temperature=round(1 / sharpening, 4))
+    shared = [label for label in model.whisper_kan.labels if label in llm.labels]
+    if len(shared) < 2:
+        return replace(model, speechcue=llm, combined={})
+    of_llm, of_kan = weights_for(["speechcue", "whisper_kan"], shared)
+    combined = {"speechcue": round(of_llm / sharpening, 4), "whisper_kan": of_kan}
+    return replace(model, speechcue=llm, combined=combined)
