@@ -17,6 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", action="append", default=[], metavar="DIR", help="offer this model; repeatable")
     add("--public", action="store_true", help="treat everyone as a visitor, as behind a proxy")
     add(
+        "--zerogpu",
+        action="store_true",
+        default=os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "true"),
+        help="run on a ZeroGPU Space",
+    )
+    add(
         "--share",
         action="store_true",
         default=os.environ.get("GRADIO_SHARE", "").lower() == "true",
@@ -27,12 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    if args.zerogpu:
+        from sercue.ui import zerogpu
     from sercue.hosting import uploads
-    from sercue.ui import access, page, server
+    from sercue.ui import access, endpoint, loading, page, server
 
     access.configure(choose_policy(args))
     uploads.sweep_regularly(uploads.claim_folder())
-    server.launch(page.build(), share=args.share)
+    analyzer, app = access.analyzer(), page.build()
+    if args.zerogpu:
+        with app:
+            endpoint.build(zerogpu.analyze_on_gpu)
+    server.launch(app, share=args.share, prevent_thread_lock=True)
+    loading.start(analyzer)
+    app.block_thread()
     return 0
 
 

@@ -149,6 +149,7 @@ class Annotations:
         query = f"SELECT {', '.join(columns)} FROM changes WHERE owner = ? ORDER BY number"
         changes = database.execute(query, (self.owner,)).fetchall()
         log = pd.DataFrame(changes, columns=columns, dtype=object).astype({"undone": bool})
+        log["time"] = [f"{time.replace(' ', 'T')}Z" for time in log["time"]]
         touched = run.clips.loc[run.clips["key"].isin(log["key"].unique()), ["key", "id"]]
         return log.merge(touched.astype(object).reset_index(names="row"), on="key")
 

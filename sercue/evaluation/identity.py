@@ -60,4 +60,5 @@ def _within(excluded: pd.DataFrame, split: Split) -> pd.DataFrame:
         column = "session" if split.name.startswith("session") else "speaker"
     else:
         return excluded
-    return excluded[excluded[column].isna() | excluded[column].isin(split.test[column])]
+    part = excluded.reindex(columns=[column])[column]
+    return excluded[part.isna() | part.isin(split.test[column])]

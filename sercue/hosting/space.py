@@ -26,12 +26,7 @@ _ZEROGPU_TORCH = "torch>=2.8,<2.12"
 _APP = """from sercue.cli import main
 
 if __name__ == "__main__":
-    raise SystemExit(main())
-"""
-_ZEROGPU_APP = """from sercue.hosting.zerogpu import serve
-
-if __name__ == "__main__":
-    serve()
+    raise SystemExit(main({arguments}))
 """
 _README = """---
 title: sercue
@@ -100,7 +95,7 @@ def _copy_program(draft: Path, zerogpu: bool) -> None:
     left_out = shutil.ignore_patterns("__pycache__", "assets")
     shutil.copytree(Path(sercue.__file__).parent, draft / "sercue", ignore=left_out)
     shutil.copytree(storage.ASSETS, draft / "assets", ignore=shutil.ignore_patterns("models"))
-    (draft / "app.py").write_text(_ZEROGPU_APP if zerogpu else _APP)
+    (draft / "app.py").write_text(_APP.format(arguments=["--zerogpu"] if zerogpu else []))
     for name in ("LICENSE", "requirements.txt"):  # beside the assets, in a wheel too
         shutil.copyfile(storage.ASSETS.parent / name, draft / name)
     if zerogpu:

@@ -1,0 +1,182 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from sercue import protocols
+from sercue.cli import main
+from sercue.corpora import open_corpus
+from sercue.corpora.splits import make_split
+from sercue.errors import SercueError
+from sercue.evaluation import metrics, reopen, runner, store
+from sercue.evaluation.annotations import Annotations
+from sercue.evaluation.runner import evaluate, evaluate_in_steps
+from sercue.storage import ASSETS
+
+CLIPS = [f"synthetic-{scene}-{turn}.ogg" for scene in ("keys", "parcel") for turn in (1, 2, 3)]
+LABELS = ["neutral", "angry", "sad", "neutral", "angry", "frustrated"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Two short dialogues, of which the second is the test split."""
+    folder = tmp_path / "talk"
+    folder.mkdir()
+    lines = ["file,label,text,speaker,dialogue,split"]
+    for n, (name, label) in enumerate(zip(CLIPS, LABELS, strict=True)):
+        shutil.copy2(ASSETS / "demo-corpus" / name, folder)
+        lines.append(f"{name},{label},Line {n}.,{'AB'[n % 2]},{n // 3},{('train', 'test')[n // 3]}")
+    (folder / "labels.csv").write_text("\n".join(lines) + "\n")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_stored_runs():
+    """The cache stays, so that the clips are analysed only once."""
+    yield
+    for info in store.list_runs():
+        if info.corpus == "talk":
+            store.delete_run(info.id)
+
+
+@pytest.fixture
+def analysed(analyzer, monkeypatch):
+    """The names of the clips that reach the analyzer."""
+    names, analyze_many = [], analyzer.analyze_many
+
+    def listed(requests):
+        for result in analyze_many(requests):
+            names.append(result.request.name)
+            yield result
+
+    monkeypatch.setattr(analyzer, "analyze_many", listed)
+    return names
+
+
+def test_the_command_accounts_for_every_clip(folder, analyzer, capsys):
+    (folder / "corrupt.wav").write_text("not audio")
+    soundfile.write(folder / "silent.wav", np.zeros(16000), 16000)
+    shutil.copy(folder / CLIPS[0], folder / "again.ogg")
+    with (folder / "labels.csv").open("a") as table:
+        table.write("corrupt.wav,sad\nsilent.wav,sad\nmissing.wav,sad\nagain.ogg,sad\n")
+
+    assert main(["evaluate", str(folder), "--split", "all", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    reasons = {clip["file"]: clip["reason"] for clip in result["skipped"]}
+    assert set(reasons) == {"corrupt.wav", "silent.wav", "missing.wav"}
+    assert "not audio" in reasons["corrupt.wav"] and "silen" in reasons["silent.wav"]
+    assert (result["clips"], result["protocol"]) == (7, "alone")
+    assert result["duplicates"] == {"again": Path(CLIPS[0]).stem}
+    assert result["missing_labels"]["whisper_kan"] == ["frustrated"]
+    scores = result["metrics"]["whisper_kan"]
+    assert scores["labels"] == ["angry", "neutral", "sad"]
+    assert np.sum(scores["confusion"], axis=1).tolist() == [2, 2, 2]
+    assert "keys" in store.load_run(result["run"]).row("again")["text"].lower()
+
+    assert main(["export", result["run"], str(folder.parent / "run.csv")]) == 0
+    assert "synthetic-keys-1" in (folder.parent / "run.csv").read_text()
+
+
+@pytest.mark.parametrize("protocol", protocols.PROTOCOLS)
+def test_an_opened_clip_has_the_result_that_analysing_it_gives(folder, analyzer, protocol):
+    corpus, clip_id = open_corpus(folder), "synthetic-parcel-2"
+    run = store.load_run(evaluate(corpus, analyzer=analyzer, protocol=protocol).info.id)
+    opened = reopen.open_clip(run, clip_id, reopen.find_corpus(run))
+
+    requests = protocols.plan(analyzer, corpus, make_split(corpus), protocol, labels=corpus.labels)
+    fresh = analyzer.analyze(requests[clip_id])
+    assert (opened.readings, opened.prompt) == (fresh.readings, fresh.prompt)
+    assert np.array_equal(opened.contours.pitch, fresh.contours.pitch, equal_nan=True)
+    for name, prediction in fresh.predictions.items():
+        expected = pytest.approx(prediction.probabilities, abs=0.02)
+        assert opened.predictions[name].probabilities == expected
+    assert protocol in run.caveats()[0] and "leaks speakers" in run.caveats()[1]
+
+
+def test_a_cancelled_run_resumes_and_a_finished_one_is_not_redone(folder, analyzer, analysed):
+    def cancel_after_two(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    options = {"corpus": open_corpus(folder), "analyzer": analyzer, "split": "all"}
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(**options, progress=cancel_after_two)
+    assert (store.list_runs()[0].done, store.list_runs()[0].finished) == (2, False)
+    resumed, repeated = evaluate(**options), evaluate(**options)
+    assert analysed == CLIPS == list(resumed.clips["file"])
+    assert repeated.info == resumed.info and len(repeated.embeddings) == 6
+
+
+def test_partial_runs_can_be_scored(folder, analyzer, monkeypatch):
+    monkeypatch.setattr(runner, "SAVE_SECONDS", 0)
+    first, *_, last = evaluate_in_steps(open_corpus(folder), analyzer=analyzer, split="all")
+    assert metrics.score(first, "speechcue").clips == 1
+    assert "Unfinished: 1 of 6" in first.caveats()[1] and last.info.finished
+
+
+def test_changed_labels_or_audio_make_a_new_run(folder, analyzer):
+    def run_id():
+        return evaluate(open_corpus(folder), analyzer=analyzer, split="all").info.id
+
+    ids, table = [run_id()], folder / "labels.csv"
+    table.write_text(table.read_text().replace("frustrated", "sad"))
+    ids.append(run_id())
+    shutil.copyfile(folder / CLIPS[0], folder / CLIPS[1])
+    assert len({*ids, run_id()}) == 3
+
+
+def test_annotations_follow_a_clip_to_a_moved_corpus_and_a_new_run(folder, analyzer, home):
+    options = {"analyzer": analyzer, "classifiers": ["whisper_kan"]}
+    first = evaluate(open_corpus(folder), **options)
+    Annotations().set(first, "synthetic-parcel-2", note="clipped")
+    moved = folder.rename(folder.with_name("elsewhere"))
+    assert reopen.find_corpus(first) is None
+    assert reopen.find_corpus(first, [ASSETS / "examples", moved]).root == moved
+    assert reopen.open_clip(first, "synthetic-parcel-2", None).predictions["whisper_kan"].label
+
+    second = evaluate(open_corpus(moved, "angry,sad"), split="all", **options)
+    assert Annotations().get(second, "synthetic-parcel-2").note == "clipped"
+    shutil.copyfile(moved / CLIPS[0], moved / "synthetic-parcel-2.ogg")
+    other_sound = evaluate(open_corpus(moved, "angry,sad"), split="all", **options)
+    assert Annotations().get(other_sound, "synthetic-parcel-2").note == ""
+
+
+def test_labels_that_no_classifier_has_point_to_training(folder, analyzer):
+    with pytest.raises(SercueError, match="train on this corpus"):
+        evaluate(open_corpus(folder, "frustrated"), analyzer=analyzer)
+
+
+def test_a_corpus_without_one_good_clip_names_the_cause(folder, analyzer):
+    for name in CLIPS:
+        (folder / name).write_text("not audio")
+    with pytest.raises(SercueError, match=r"No clip could be evaluated.*not audio"):
+        evaluate(open_corpus(folder), analyzer=analyzer, split="all")
+
+
+def test_whisper_kan_is_unavailable_on_a_cue_table(corpora, analyzer, tmp_path):
+    shutil.copytree(corpora / "meld" / "cues", tmp_path / "cues")
+    for table in (corpora / "meld").glob("*.csv"):
+        (tmp_path / table.name).write_bytes(b"".join(table.read_bytes().splitlines(True)[:9]))
+    run = evaluate(open_corpus(tmp_path), analyzer=analyzer)
+    assert run.info.classifiers == ("speechcue",)
+    assert "needs audio" in run.info.unavailable["whisper_kan"]
+    assert len(run.clips) + len(run.info.skipped) == 8
+
+
+def test_speakers_that_the_model_trained_on_are_pointed_out(corpora, analyzer, tmp_path):
+    for actor in (1002, 1004):
+        for clip in (corpora / "crema-d" / "AudioWAV").glob(f"{actor}_DFA_ANG_XX.*"):
+            shutil.copy(clip, tmp_path)
+    run = evaluate(open_corpus(tmp_path), analyzer=analyzer, split="all")
+    assert run.info.seen_speakers == ("1002",)
+    assert "trained on 1 of these speakers" in run.caveats()[1]
+
+
+def test_a_run_skips_only_clips_of_its_own_split(folder, analyzer):
+    for name in (CLIPS[0], CLIPS[5]):
+        (folder / name).unlink()
+    run = evaluate(open_corpus(folder), analyzer=analyzer, classifiers=["whisper_kan"])
+    assert [clip.file for clip in run.info.skipped] == [CLIPS[5]]
