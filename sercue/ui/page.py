@@ -1,14 +1,19 @@
 """The page and its tabs."""
 
-
 import gradio as gr
 
+from sercue.ui import endpoint, evaluate
+from sercue.ui.analyse import AnalyseTab
 from sercue.ui.widgets import STATIC
 
 
 def build() -> gr.Blocks:
     with gr.Blocks(title="sercue", analytics_enabled=False, fill_width=True) as page:
         gr.HTML((STATIC / "masthead.html").read_text(encoding="utf-8"), apply_default_css=False)
-        with gr.Tabs(elem_id="tabs"), gr.Tab("Analyse", id="analyse"):
-            pass
+        with gr.Tabs(elem_id="tabs") as tabs:
+            with gr.Tab("Analyse", id="analyse"):
+                AnalyseTab(page)
+            with gr.Tab("Evaluate", id="evaluate"):
+                evaluate.build(page, tabs)
+        endpoint.build()
     return page

@@ -1,0 +1,31 @@
+"""The Evaluate tab: one widget, which asks the functions of this package for what it shows."""
+
+import gradio as gr
+
+from sercue.ui import access, clip_view
+from sercue.ui.evaluate import annotating, batch, explorer, scores
+from sercue.ui.evaluate.calls import served
+from sercue.ui.widgets import widget
+
+_PARTS = (
+    *("state", "controls", "setup", "job", "matrix", "scores", "charts", "breakdowns"),
+    *("filters", "map", "annotation", "evidence", "opened", "explorer"),
+)
+_OPEN_LINKED_TAB = """() => ({
+    __type__: "update", ...(location.hash.includes("run=") && { selected: "evaluate" }),
+})"""
+
+
+def build(page: gr.Blocks, tabs: gr.Tabs) -> None:
+    public = access.is_public()
+    calls = [*scores.CALLS, *explorer.CALLS, *annotating.CALLS, *batch.CALLS]
+    # Anyone can call what is registered, so what visitors may not do is left out.
+    calls += [] if public else batch.OWNER_CALLS
+    widget(
+        "evaluate/evaluate",
+        uses=(*clip_view.PARTS, *(f"evaluate/{part}" for part in _PARTS)),
+        server_functions=[served(call) for call in calls],
+        elem_id="evaluate",
+        public=public,
+    )
+    page.load(None, js=_OPEN_LINKED_TAB, outputs=tabs)

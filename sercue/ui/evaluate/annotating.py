@@ -1,0 +1,62 @@
+"""A visitor's annotations, and the files that carry them in and out."""
+
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import quote
+
+from typing_extensions import TypedDict
+
+from sercue import limits
+from sercue.evaluation import exports
+from sercue.evaluation.annotations import Annotations
+from sercue.ui import access
+from sercue.ui.evaluate.calls import Call, Json, ShownRun
+from sercue.ui.recorder import received_file
+
+LISTED_CHANGES = 50
+
+
+class Changes(TypedDict, total=False):
+    label: str | None
+    flagged: bool
+    note: str
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: str
+    name: str
+
+
+def annotation(visitor: str, run: str, clip: str) -> Json:
+    annotations, stored = Annotations(visitor), access.run(run)
+    return {
+        "marks": annotations.get(stored, clip),
+        "history": annotations.history(stored, clip).head(LISTED_CHANGES),
+        "note_limit": limits.MAX_TEXT_CHARACTERS,
+    }
+
+
+def annotate(visitor: str, run: str, clip: str, changes: Changes) -> Json:
+    Annotations(visitor).set(access.run(run), clip, **changes)
+    return annotation(visitor, run, clip)
+
+
+def undo(visitor: str, run: str) -> Json:
+    return {"clip": Annotations(visitor).undo(access.run(run))}
+
+
+def export(visitor: str, run: ShownRun, suffix: Literal[".csv", ".parquet", ".html"]) -> Json:
+    shown = run.load(visitor)
+    path = access.download_path(f"{shown.info.id}{suffix}")
+    exports.export_run(shown, path)
+    return {"name": path.name, "address": quote(path.as_posix())}
+
+
+def import_annotations(visitor: str, run: str, upload: Upload) -> Json:
+    path, _ = received_file(upload)
+    imported = exports.import_annotations(access.run(run), path, Annotations(visitor))
+    return {"applied": imported.applied, "unknown": len(imported.unknown)}
+
+
+CALLS: list[Call] = [annotation, annotate, undo, export, import_annotations]

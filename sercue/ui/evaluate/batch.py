@@ -1,0 +1,205 @@
+"""Starts evaluations, training and downloads, and tells the form what it may offer."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sercue import protocols, storage
+from sercue.corpora import Corpus
+from sercue.corpora.splits import Split, make_split, split_names
+from sercue.errors import SercueError
+from sercue.evaluation import runner
+from sercue.evaluation.runs import RunInfo
+from sercue.labels import LABEL_SETS
+from sercue.results import CLASSIFIERS
+from sercue.ui import access
+from sercue.ui.evaluate import jobs
+from sercue.ui.evaluate.calls import Call, Json
+
+DEMO_CORPUS = storage.ASSETS / "demo-corpus"
+SYNTHETIC = "These dialogues are synthetic: they show how the tab works, not how good a model is."
+
+
+@dataclass(frozen=True)
+class Download:
+    title: str
+    name: str
+    split: str | None = None
+
+
+DOWNLOADS = (
+    Download("CREMA-D's test actors", "crema-d", "test"),
+    Download("All of CREMA-D", "crema-d"),
+    Download("RAVDESS", "ravdess"),
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The form for a new run. What is left empty takes its default."""
+
+    corpus: str
+    labels: str = ""
+    split: str = ""
+    protocol: str = ""
+    model: str = ""
+    classifiers: tuple[str, ...] = CLASSIFIERS
+
+    def open(self) -> tuple[Corpus, Split]:
+        corpus = access.corpus(self.corpus, self.labels or None)
+        return corpus, make_split(corpus, self.split or None)
+
+
+def offer(visitor: str) -> Json:
+    listed = ("id", "title", "corpus", "classifiers", "done")
+    return {
+        "runs": [{name: getattr(info, name) for name in listed} for info in access.runs()],
+        "corpora": list(access.corpora()),
+        "models": access.models(),
+        "protocols": protocols.PROTOCOLS,
+        "label_sets": list(LABEL_SETS),
+        "downloads": () if access.is_public() else DOWNLOADS,
+        **jobs.current_job(visitor),
+    }
+
+
+def follow_ups(info: RunInfo, corpus: Corpus | None) -> Json:
+    """What can be started from a run that is on screen."""
+    private = not access.is_public()
+    wanted = (x for x in DOWNLOADS if x.name == info.format and x.split in (None, info.split))
+    settings = {"labels": info.label_set or "", "split": info.split}
+    return {
+        "repeatable": corpus is not None and not info.name and info.model in access.models(),
+        "download": next(wanted, None) if private else None,
+        "settings": {"corpus": str(corpus.root), **settings} if corpus and private else {},
+    }
+
+
+def remarks(corpus: Corpus | None) -> list[str]:
+    return [SYNTHETIC] if corpus and corpus.root == DEMO_CORPUS.resolve() else []
+
+
+def preview(visitor: str, choice: Choice) -> Json:
+    corpus, split = choice.open()
+    return {
+        "name": corpus.name,
+        "clips": len(corpus.clips),
+        "speakers": corpus.clips["speaker"].nunique(),
+        "labels": corpus.labels,
+        "excluded": corpus.excluded["reason"].value_counts().to_dict(),
+        "has_audio": corpus.has_audio,
+        "remarks": remarks(corpus),
+        "splits": split_names(corpus),
+        "split": split.name,
+        "scored_clips": len(split.test),
+        "training_clips": len(split.train),
+        "leaks_speakers": split.leaks_speakers,
+        "protocol": protocols.default_protocol(split),
+        "model_name": _unused_model_name(f"{corpus.name}-{split.name}"),
+    }
+
+
+def start_evaluation(visitor: str, choice: Choice) -> Json:
+    corpus, split = choice.open()
+    return _start_run(visitor, corpus, split, choice.model, choice.protocol, choice.classifiers)
+
+
+def repeat_run(visitor: str, run: str) -> Json:
+    """Carry on with an unfinished run, or compute a shipped one on this machine."""
+    stored = access.run(run)
+    info, corpus = stored.info, access.corpus_of(stored)
+    if corpus is None:
+        raise SercueError(f"{info.corpus} is not on this machine.")
+    split = make_split(corpus, info.split)
+    return _start_run(
+        visitor, corpus, split, info.model, info.protocol, info.classifiers, **info.options
+    )
+
+
+def estimate_training(visitor: str, choice: Choice, adapter: bool) -> Json:
+    from sercue import training
+
+    return {"seconds": training.estimate_seconds([choice.open()], _training_options(adapter))}
+
+
+def start_training(visitor: str, choice: Choice, name: str, adapter: bool) -> Json:
+    from sercue import training
+
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise SercueError("A model's name is up to 64 letters, digits, dots and dashes.")
+    if name in access.models():
+        raise SercueError(f"There is a model named {name} already. Choose another name.")
+    corpus, split = choice.open()
+
+    def work(job: jobs.Job) -> None:
+        folder = storage.home() / "models" / name
+        training.train([(corpus, split)], folder, _training_options(adapter), job.progress)
+        _evaluate(job, corpus, split, name, choice.protocol, choice.classifiers)
+        job.message = f"Trained the model {name}. These are its scores on the held-out clips."
+
+    return jobs.start(visitor, f"Training {name}", work)
+
+
+def start_download(visitor: str, name: str, split: str | None) -> Json:
+    from sercue.corpora.download import download
+
+    def work(job: jobs.Job) -> None:
+        job.corpus = str(download(name, split=split, progress=job.progress))
+        job.message = f"Downloaded to {job.corpus}."
+
+    return jobs.start(visitor, f"Downloading {name}", work)
+
+
+def _start_run(visitor: str, corpus: Corpus, split: Split, *settings: Any, **options: Any) -> Json:
+    access.check_batch(len(split.test))
+    return jobs.start(
+        visitor,
+        f"Evaluating {corpus.name}",
+        lambda job: _evaluate(job, corpus, split, *settings, **options),
+    )
+
+
+def _evaluate(
+    job: jobs.Job,
+    corpus: Corpus,
+    split: Split,
+    model: str,
+    protocol: str,
+    classifiers: Sequence[str],
+    **options: Any,
+) -> None:
+    steps = runner.evaluate_in_steps(
+        corpus,
+        analyzer=access.analyzer(model),
+        split=split.name,
+        protocol=protocol or None,
+        classifiers=classifiers,
+        progress=job.progress,
+        **options,
+    )
+    for run in steps:
+        job.run, job.saves = run.info.id, job.saves + 1
+
+
+def _training_options(adapter: bool) -> Any:
+    from sercue.training import TrainingOptions
+
+    return TrainingOptions(classifiers=CLASSIFIERS[:2] if adapter else ("whisper_kan",))
+
+
+def _unused_model_name(words: str) -> str:
+    stem, taken = re.sub(r"\W+", "-", words.lower()).strip("-")[:56], access.models()
+    names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)
+
+
+CALLS: list[Call] = [
+    offer,
+    preview,
+    start_evaluation,
+    repeat_run,
+    jobs.current_job,
+    jobs.cancel_job,
+]
+OWNER_CALLS: list[Call] = [estimate_training, start_training, start_download]

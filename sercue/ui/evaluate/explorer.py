@@ -1,0 +1,133 @@
+"""The clips that a visitor has selected, and the one that is open."""
+
+import base64
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from sercue import audio, limits
+from sercue.corpora import Corpus
+from sercue.errors import SercueError
+from sercue.evaluation import compare, queries, reopen
+from sercue.evaluation.runs import Run
+from sercue.ui import access
+from sercue.ui.clip_view import clip_view_value
+from sercue.ui.evaluate.calls import Call, Json, ShownRun
+
+PAGE_SIZE = 50
+TURNS_BEFORE, TURNS_AFTER = 6, 3
+_MAP_MARGIN = 0.03
+
+
+@dataclass(frozen=True)
+class Selection(queries.Query):
+    """A query whose ids may be given briefly enough for a link."""
+
+    region: tuple[float, float, float, float] | None = None  # of the map: left, top, right, bottom
+    change: Literal["fixed", "broken"] | None = None  # since the baseline run
+    baseline: str = ""
+    baseline_classifier: str = ""
+
+
+def list_clips(
+    visitor: str, run: ShownRun, selection: Selection, offset: int = 0, around: str = ""
+) -> Json:
+    """One page of the selection: the one that holds the clip `around`, else the one at `offset`."""
+    shown, selected = _select(visitor, run, selection)
+    if len(found := np.flatnonzero(selected["id"] == around)):
+        offset = int(found[0])
+    offset = max(min(offset, len(selected) - 1), 0) // PAGE_SIZE * PAGE_SIZE
+    return {
+        "clips": _lines(selected.iloc[offset : offset + PAGE_SIZE], selection.classifier),
+        "offset": offset,
+        "size": PAGE_SIZE,
+        "total": len(selected),
+        "around": around if (shown.clips["id"] == around).any() else None,
+    }
+
+
+def cue_differences(visitor: str, run: ShownRun, selection: Selection) -> Json:
+    shown, selected = _select(visitor, run, selection)
+    return {"cues": queries.cue_differences(shown, selected, selection.classifier)}
+
+
+def embedding_map(visitor: str, run: ShownRun, selection: Selection) -> Json:
+    shown, selected = _select(visitor, run, selection)
+    dots = _dots(shown)
+    lit = dots["id"][dots.index.isin(selected.index)]
+    return {"dots": dots, "selected": list(lit), "clips": len(shown.clips)}
+
+
+def open_clip(visitor: str, run: ShownRun, clip: str, classifier: str) -> Json:
+    """Only the contours are measured again; no network runs."""
+    shown = run.load(visitor)
+    shown.outputs(classifier)
+    row, corpus = shown.row(clip), access.corpus_of(shown)
+    view = clip_view_value(reopen.open_clip(shown, clip, corpus), truth=row["original_label"])
+    if pd.notna(row["duplicate_of"]):
+        view["flags"].append(f"Its audio is the same as {row['duplicate_of']}'s.")
+    return {
+        "id": clip,
+        "label": row["original_label"],
+        "view": view,
+        "votes": replace(shown, clips=shown.clips.loc[[row.name]]).votes().iloc[0].to_dict(),
+        "dimensions": row[["valence", "activation", "dominance"]].to_dict(),
+        "raters": corpus.raters(clip) if corpus else [],
+        "dialogue": _dialogue(shown, corpus, row) if corpus else [],
+        "neighbours": _lines(queries.neighbours(shown, clip, count=6), classifier),
+    }
+
+
+def turn_sound(visitor: str, run: ShownRun, turn: str) -> Json:
+    corpus = access.corpus_of(access.run(run.id))
+    if (source := corpus.audio(turn) if corpus else None) is None:
+        raise SercueError(f"The corpus has no audio for {turn}.")
+    sound = audio.to_wav(audio.load(source, max_seconds=limits.MAX_CORPUS_CLIP_SECONDS))
+    return {"sound": f"data:audio/wav;base64,{base64.b64encode(sound).decode()}"}
+
+
+def _select(visitor: str, run: ShownRun, selection: Selection) -> tuple[Run, pd.DataFrame]:
+    shown = run.load(visitor)
+    if selection.region:
+        dots, (left, top, right, bottom) = _dots(shown), selection.region
+        inside = dots["x"].between(left, right) & dots["y"].between(top, bottom)
+        selection = replace(selection, ids=tuple(dots["id"][inside]))
+    elif selection.change:
+        before = replace(run, id=selection.baseline).load(visitor)
+        found = compare.compare(before, shown, selection.baseline_classifier, selection.classifier)
+        selection = replace(selection, ids=getattr(found, selection.change))
+    return shown, queries.select(shown, selection)
+
+
+def _dots(run: Run) -> pd.DataFrame:
+    """The map's points, in shares of its width and height."""
+    dots = queries.embedding_map(run)
+    plane = dots[["x", "y"]].astype(float)
+    shares = ((plane - plane.min()) / (plane.max() - plane.min())).fillna(0.5)
+    return dots.assign(**(_MAP_MARGIN + shares * (1 - 2 * _MAP_MARGIN)).round(4))
+
+
+def _lines(clips: pd.DataFrame, classifier: str) -> list[Json]:
+    names = {classifier: "predicted", f"{classifier}_confidence": "confidence"}
+    lines = clips.filter(["id", "label", "text", "similarity", *names]).rename(columns=names)
+    marks = clips[["corrected_label", "flagged", "note"]].rename(
+        columns={"corrected_label": "label"}
+    )
+    return lines.assign(marks=marks.to_dict("records")).to_dict("records")
+
+
+def _dialogue(run: Run, corpus: Corpus, row: pd.Series) -> list[Json]:
+    turns = corpus.turns[corpus.turns["dialogue"] == row["dialogue"]]
+    if not len(found := np.flatnonzero(turns["id"] == row["id"])):
+        return []
+    near = turns.iloc[max(found[0] - TURNS_BEFORE, 0) : found[0] + TURNS_AFTER + 1]
+    near = near[["id", "speaker", "text", "label"]].assign(
+        playable=near["path"].notna() | near["id"].isin(corpus.embedded),
+        scored=near["id"].isin(run.clips["id"][run.clips["dialogue"] == row["dialogue"]]),
+    )
+    return near.to_dict("records")
+
+
+CALLS: list[Call] = [list_clips, cue_differences, embedding_map, open_clip, turn_sound]

@@ -1,0 +1,40 @@
+// The progress of the visitor's evaluation, training or download, which outlives a reload.
+
+const POLL_MS = 700;
+
+function jobPanel({ onrun, onend }) {
+  const [title, state, bar] = [el("h2"), el("span", { class: "note" }), el("progress", { "aria-label": "Progress" })];
+  const cancel = action("Cancel", () => ask("cancel_job").then(() => (cancel.disabled = true)));
+  const node = el("section", { class: "card stack job", hidden: true, "aria-label": "Current job" },
+    el("div", { class: "row spread" }, el("div", {}, title, state), cancel), bar);
+
+  function draw(job) {
+    title.textContent = job.title;
+    state.textContent = [
+      job.stage,
+      job.total && (job.total > 1e6 ? percent(job.done / job.total) : `${whole(job.done)} of ${whole(job.total)}`),
+      job.seconds_left && `about ${roughly(job.seconds_left)} left`,
+    ].filter(Boolean).join(" · ");
+    if (job.total) Object.assign(bar, { max: job.total, value: job.done });
+    else bar.removeAttribute("value");
+  }
+
+  // `leading` says that the visitor has just started the job, so its run takes over the page.
+  async function follow(job, { leading = false } = {}) {
+    if (!node.hidden) return;
+    [node.hidden, cancel.disabled] = [false, false];
+    let shown = 0;
+    while (job && !job.ended) {
+      draw(job);
+      if (job.saves > shown) await onrun(job.run, { takeOver: leading && !shown });
+      shown = job.saves;
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      job = (await ask("current_job"))?.job;
+    }
+    node.hidden = true;
+    if (job?.message) tell(job.message, { failed: job.failed });
+    if (job) onend(job, { takeOver: leading && !shown });
+  }
+
+  return { node, follow };
+}

@@ -1,0 +1,73 @@
+// A run's scores and confusion matrices, one card to a classifier.
+
+const HEADLINE_METRIC = "unweighted_accuracy";
+
+function scoresPanel({ onpick, onchange, ontrain }) {
+  const node = el("section", { class: "stack", "aria-label": "Scores" });
+  let normalised = false;
+  let [run, intervals] = [null, null];
+
+  function interval(classifier, metric) {
+    const found = intervals?.[classifier];
+    return el("span", { class: "note interval", title: found && `95% interval, resampled by ${found.unit}` },
+      found ? found.bounds[metric].map(points).join("–") : "\u00a0");
+  }
+
+  function card(classifier) {
+    const scores = run.scores[classifier];
+    const missing = run.missing_labels[classifier];
+    return el("article", { class: "card stack score-card", "data-scores": classifier },
+      el("div", { class: "row spread" },
+        el("h2", {}, classifierName(classifier)),
+        el("span", { class: "note" }, `${counted(scores.clips, "clip")} · ${run.info.protocol}`)),
+      el("dl", { class: "metrics" }, Object.entries(run.metrics).map(([metric, title]) =>
+        el("div", { class: metric === HEADLINE_METRIC && "leading", "data-metric": metric },
+          el("dt", { class: "note" }, title),
+          el("dd", {}, el("b", {}, points(scores[metric])), interval(classifier, metric))))),
+      missing.length > 0 && el("p", { class: "note" },
+        `It cannot say ${missing.join(" or ")}, so those clips are not scored. `,
+        ontrain && action("Train on this corpus", ontrain, { class: "link" })),
+      confusionMatrix(classifier, scores, { normalised, onpick }));
+  }
+
+  const unavailableCard = ([classifier, reason]) =>
+    el("article", { class: "card stack score-card" },
+      el("h2", {}, classifierName(classifier)), el("p", { class: "note" }, `Unavailable. ${reason}`));
+
+  const normalise = (wanted) => () => {
+    normalised = wanted;
+    draw();
+  };
+
+  function draw() {
+    const unit = Object.values(intervals ?? {})[0]?.unit;
+    redraw(node,
+      el("div", { class: "row spread" },
+        el("p", { class: "hint" }, "Click a cell to hear its clips."),
+        el("div", { class: "row" },
+          (run.corrections > 0 || place.corrected) &&
+            toggleButton("Corrected labels", place.corrected, () => onchange({ corrected: !place.corrected })),
+          run.can_merge && toggleButton("Merge similar labels", place.merged, () => onchange({ merged: !place.merged })),
+          el("div", { class: "segments" },
+            toggleButton("Counts", !normalised, normalise(false)), toggleButton("Row %", normalised, normalise(true))))),
+      place.corrected && el("p", { class: "badge caution corrected" },
+        `Scored against your labels: ${counted(run.corrections, "correction")}. These are not the corpus's own scores.`),
+      el("div", { class: "score-cards" },
+        Object.keys(run.scores).map(card), Object.entries(run.info.unavailable).map(unavailableCard)),
+      el("p", { class: "note" },
+        run.listeners && `The corpus's listeners reach ${points(run.listeners[HEADLINE_METRIC])} unweighted accuracy on these clips. `,
+        unit && `Ranges are 95% intervals, resampled by ${unit}.`));
+  }
+
+  async function show(overview) {
+    [run, intervals] = [overview, null];
+    draw();
+    if (!run.info.finished || place.merged) return;
+    const found = await askLatest("intervals", { run: shownRun() });
+    if (!found || run !== overview) return;
+    intervals = found;
+    draw();
+  }
+
+  return { node, show, draw };
+}
