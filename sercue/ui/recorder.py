@@ -12,6 +12,7 @@ from gradio.utils import get_upload_folder
 
 from sercue import limits
 from sercue.errors import SercueError
+from sercue.ui import access
 from sercue.ui.widgets import widget
 
 
@@ -22,7 +23,10 @@ def recorder(
 
     A recording stops by itself after `seconds`.
     """
-    return widget("recorder", hint=hint, seconds=seconds, examples=list(examples), **options)
+    limit = access.upload_limit()
+    return widget(
+        "recorder", hint=hint, seconds=seconds, limit=limit, examples=list(examples), **options
+    )
 
 
 def received_file(event: gr.EventData) -> tuple[Path, str]:

@@ -16,7 +16,8 @@ function referenceNote(clip) {
   const level = clip.level === "estimated"
     ? "Volume is estimated from vocal effort, since microphone gain is unknown."
     : "Volume is the measured level.";
-  return `Compared with ${voices ?? `the speaker’s own voice (${clip.reference})`}. ${level}`;
+  const others = voices ?? `the speaker’s own voice (${clip.reference})`;
+  return `Compared with ${clip.calibrated ? "your calibrated voice" : others}. ${level}`;
 }
 
 // Returns the function that draws a clip inside `host`, which is a CSS container.
@@ -26,10 +27,9 @@ function clipView(host) {
   const chart = el("div");
   const voice = el("section", { class: "card stack voice" }, el("div", { class: "heard" }, transport, words), chart);
   const verdicts = el("section", { class: "card stack verdicts", "aria-live": "polite" });
-  const readings = el("section", { class: "card stack readings" });
   const wordings = el("div", { class: "stack" });
-  const prompt = el("pre", { tabindex: 0 });
-  const promptBox = el("details", {}, el("summary", {}, "The exact prompt"), prompt);
+  const prompt = promptDisclosure();
+  const readings = el("section", { class: "card stack readings" }, wordings, prompt.node);
   const view = el("div", { class: "clip-view" }, voice, verdicts, readings);
   let drawnSound = null;
   let drawnBands = null;
@@ -57,7 +57,8 @@ function clipView(host) {
       clip.problem && problem(clip.problem),
       judged && [verdictHeadline(clip.predictions, clip.truth), classifierColumns(clip.predictions)],
       clip.flags.map((flag) => el("p", { class: "badge caution flag" }, `⚠ ${flag}`)),
-      (clip.truth || clip.protocol !== "alone") &&
+      clip.calibrated && el("p", { class: "note" }, "Calibrated to your voice."),
+      (clip.truth || (clip.protocol !== "alone" && !clip.calibrated)) &&
         el("p", { class: "note" }, `Protocol: ${clip.protocol}, ${PROTOCOLS[clip.protocol]}.`),
     ]);
   }
@@ -76,8 +77,6 @@ function clipView(host) {
       gauges(clip),
       el("div", { class: "pair wordings" }, wording("Description", clip.description), wording("Impression", clip.impression)),
       el("p", { class: "note reference" }, referenceNote(clip)));
-    readings.replaceChildren(wordings, promptBox);
-    prompt.textContent = clip.prompt;
-    promptBox.hidden = !clip.prompt;
+    prompt.show(clip.prompt);
   };
 }

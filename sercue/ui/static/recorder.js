@@ -43,6 +43,9 @@ function show(message = props.hint, fault = null) {
 
 async function send(file) {
   if (!file) return;
+  picker.value = "";
+  if (file.size > props.limit)
+    return show(props.hint, `${file.name} is over the upload limit of ${Math.round(props.limit / 2 ** 20)} MB.`);
   show("Uploading…");
   try {
     trigger("upload", { path: (await upload(file)).path, name: file.name });
@@ -50,7 +53,6 @@ async function send(file) {
   } catch (error) {
     show(props.hint, `The upload failed: ${error.message}`);
   }
-  picker.value = "";
 }
 
 // Scrolls the microphone's level, so that a muted one is noticed. Returns a function that stops it.

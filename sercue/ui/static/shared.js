@@ -5,7 +5,7 @@ function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (name === "style") for (const rule of Object.entries(value)) node.style.setProperty(...rule);
-    else if (value != null && value !== false) node.setAttribute(name, value);
+    else if (value != null && (value !== false || name.startsWith("aria-"))) node.setAttribute(name, value);
   }
   node.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;

@@ -54,3 +54,14 @@ function verdictHeadline(predictions, truth) {
       el("span", { class: "confidence" }, percent(prediction.probabilities[prediction.label]))),
     truth && el("p", { class: "truth" }, truth === prediction.label ? "✓ " : "✗ ", "The corpus says ", emotionDot(truth), " ", el("b", {}, truth)));
 }
+
+// One node for good, so that it stays open while its text changes.
+function promptDisclosure() {
+  const text = el("pre", { tabindex: 0 });
+  const node = el("details", { class: "prompt" }, el("summary", {}, "The exact prompt"), text);
+  function show(prompt) {
+    text.textContent = prompt;
+    node.hidden = !prompt;
+  }
+  return { node, show };
+}

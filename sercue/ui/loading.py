@@ -1,0 +1,48 @@
+"""Loads the networks behind the page, so that it is up at once and can say how far they are."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from typing import TYPE_CHECKING
+
+from sercue import hub
+
+if TYPE_CHECKING:
+    from sercue.analysis import Analyzer
+
+_loads: dict[Analyzer, Future[None]] = {}
+_lock = threading.Lock()
+
+
+def start(analyzer: Analyzer) -> Future[None]:
+    """Begin loading, unless that is done or under way. A load that failed is tried again."""
+    with _lock:
+        load = _loads.get(analyzer)
+        if load is None or (load.done() and load.exception()):
+            load = _loads[analyzer] = Future()
+            # An executor's thread would hold up Ctrl-C until a download had finished.
+            threading.Thread(target=_load, args=(analyzer, load), daemon=True).start()
+        return load
+
+
+def progress(analyzer: Analyzer) -> Iterator[str]:
+    """A sentence a second until the networks are ready. Raises what stopped them."""
+    load = start(analyzer)
+    while not load.done():
+        downloads = [
+            f"Downloading {name}, once only: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB."
+            for name, (done, total) in hub.downloads().items()
+        ]
+        yield " ".join(downloads) or "Loading the models…"
+        wait([load], timeout=1)
+    load.result()
+
+
+def _load(analyzer: Analyzer, load: Future[None]) -> None:
+    try:
+        analyzer.warm_up()
+        load.set_result(None)
+    except Exception as error:
+        load.set_exception(error)

@@ -1,0 +1,46 @@
+// The guided lines, and the buttons that download, load or forget a calibration.
+
+const MANNERS = {
+  neutral: "in your everyday voice",
+  happy: "as if you were delighted",
+  sad: "as if you were sad",
+  angry: "as if you were angry",
+  fear: "as if you were afraid",
+};
+const LARGEST_FILE = 1 << 20; // a calibration is a fraction of this
+
+const picker = el("input", {
+  type: "file", accept: ".json", hidden: true,
+  onchange: async () => {
+    trigger("submit", { text: await picker.files[0].slice(0, LARGEST_FILE).text() });
+    picker.value = "";
+  },
+});
+
+function nextLine(taken) {
+  if (taken === props.script.length) return el("p", { class: "line" }, "Calibrating…");
+  const [label, line] = props.script[taken];
+  return [
+    el("div", { class: "row" },
+      props.script.map(([step], i) => el("i", { class: "step", style: { background: i <= taken ? emotionColour(step) : "var(--line)" } })),
+      el("span", { class: "note" }, `Line ${taken + 1} of ${props.script.length}. Say it ${MANNERS[label] ?? label}:`)),
+    el("p", { class: "line" }, `“${line}”`),
+  ];
+}
+
+onValue((value) => {
+  const { taken = 0, calibration, error } = value ?? {};
+  const download = `data:application/json,${encodeURIComponent(calibration)}`;
+  element.replaceChildren(el("div", { class: "stack" },
+    el("div", { class: "row" },
+      calibration && el("span", { class: "badge good" }, "✓ Calibrated"),
+      el("p", { class: "note about" }, calibration
+        ? "Your clips are now compared with your own voice. Record the lines again if you change microphone."
+        : "A few short lines teach sercue your voice and your microphone. The result stays in this browser."),
+      calibration && el("a", { class: "button", href: download, download: "sercue-calibration.json" }, "Download"),
+      el("button", { class: "button", onclick: () => picker.click() }, "Load a calibration"),
+      (calibration || taken > 0) && el("button", { class: "button", onclick: () => trigger("clear") }, calibration ? "Forget" : "Start again"),
+      picker),
+    el("div", { class: "cue-card", role: "status" }, nextLine(taken)),
+    error && problem(error)));
+});

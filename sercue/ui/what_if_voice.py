@@ -1,0 +1,49 @@
+"""What if the same words were spoken higher, livelier or faster?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import gradio as gr
+
+from sercue import resynthesis
+from sercue.results import Analysis
+from sercue.ui.clip_view import Json, contours_value, predictions_value
+from sercue.ui.visit import CLIP_EVENT, Bench, Visit, closed_panel
+from sercue.ui.widgets import errors_as_toasts, widget
+
+
+def build(bench: Bench) -> None:
+    with closed_panel("What if, for the voice", "what-if-voice") as panel:
+        with gr.Row():
+            sliders = [
+                gr.Slider(*resynthesis.SEMITONES, value=0, step=1, label="Pitch, in semitones"),
+                gr.Slider(*resynthesis.PITCH_RANGES, value=1, step=0.1, label="Pitch range, ×"),
+                gr.Slider(*resynthesis.TEMPOS, value=1, step=0.05, label="Tempo, ×"),
+            ]
+        view = widget("what_if_voice", uses=("contours", "verdicts"))
+    bench.follow(panel, compare, [view], sliders)
+    gr.on(
+        [slider.change for slider in sliders], compare, [bench.visit, *sliders], view, **CLIP_EVENT
+    )
+
+
+def compare(visit: Visit, semitones: float, pitch_range: float, tempo: float) -> Iterator[Json]:
+    with errors_as_toasts():
+        analyzer, original = visit.judged()
+        assert original.speech
+        samples = resynthesis.resynthesise(
+            original.speech.samples, semitones=semitones, pitch_range=pitch_range, tempo=tempo
+        )
+        # The words and the reference group are held, so that the voice is all that changes.
+        reference = original.readings.reference
+        group = reference if reference in analyzer.model.thresholds.groups else None
+        changed = analyzer.measure(
+            replace(original.request, audio=samples, text=original.transcript, group=group)
+        )
+        before = _side(original)
+        yield {"original": before, "changed": _side(changed)}
+        yield {"original": before, "changed": _side(analyzer.classify(changed))}
+
+
+def _side(analysis: Analysis) -> Json:
+    return contours_value(analysis) | {"predictions": predictions_value(analysis)}

@@ -1,0 +1,111 @@
+"""The Analyse tab in Chromium, on the shipped models."""
+
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from gradio_client import Client, handle_file
+from page_steps import TIMETABLE, shown, upload, wait_for_verdicts
+from playwright.sync_api import expect
+
+from sercue import audio
+from sercue.results import Request, Turn
+
+HOSTILE = "<img src=x onerror=alert(1)> ${1+1} {{x}}"
+
+
+def assert_shows(page, analysis):
+    view = page.locator("#clip")
+    expect(view.locator("pre")).to_have_text(analysis.prompt)
+    for classifier in ("speechcue", "whisper_kan"):
+        expected = analysis.predictions[classifier].probabilities
+        assert shown(view.locator(f"[data-classifier={classifier}]")) == pytest.approx(
+            expected, abs=0.011
+        )
+    expect(view.locator(".headline .verdict b")).to_have_text(
+        analysis.predictions["combined"].label
+    )
+    expect(view.locator(".description p")).to_have_text(analysis.description.text)
+    expect(view.locator(".impression p")).to_have_text(analysis.impression.text)
+
+
+def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
+    upload(page, TIMETABLE)
+    wait_for_verdicts(page)
+    heard = analyzer.analyze(Request(TIMETABLE))
+    assert "platform" in heard.transcript
+    assert_shows(page, heard)
+    expect(page.locator("#clip .contour")).to_have_count(3)
+    expect(page.locator("#clip .needle")).to_have_count(5)
+    expect(page.locator("#clip .reference")).to_contain_text("Compared with male voices")
+    expect(page.locator("#clip .reference")).to_contain_text("estimated")
+
+    choices = page.locator("#choices")
+    choices.get_by_label("Correct the words").fill(HOSTILE)
+    choices.get_by_label("Earlier turns").fill("Ann: When does it leave?")
+    choices.get_by_label("Compare with").click()
+    page.get_by_role("option", name="Female voices").click()
+    context = (Turn("Ann", "When does it leave?"),)
+    assert_shows(page, analyzer.revise(heard, text=HOSTILE, context=context, group="female"))
+    expect(page.locator("#clip .transcript")).to_have_text(f"“{HOSTILE}”")
+
+    upload(page, {"name": f"{HOSTILE}.wav", "mimeType": "audio/wav", "buffer": b"not audio"})
+    expect(page.locator("#clip [role=alert]")).to_contain_text(f"{HOSTILE}.wav: ")
+    expect(page.locator("#clip .verdict, #clip img")).to_have_count(0)
+
+
+def test_a_recording_from_the_microphone_is_heard(page, microphone):
+    samples = audio.load(TIMETABLE)
+    microphone.write_bytes(audio.to_wav(samples))
+    page.get_by_role("button", name="Record").click()
+    stop = page.get_by_role("button", name="Stop")
+    stop.wait_for()
+    page.wait_for_timeout(1000 * len(samples) / audio.SAMPLE_RATE + 500)
+    stop.click()
+    wait_for_verdicts(page)
+    expect(page.locator("#clip .transcript")).to_contain_text("platform")
+
+
+def test_the_keyboard_alone_plays_and_seeks_and_axe_finds_nothing_serious(page):
+    def tab_to(target):
+        for _ in range(20):
+            page.keyboard.press("Tab")
+            if target.evaluate("node => node === document.activeElement"):
+                return
+        pytest.fail(f"Tab never reached {target}")
+
+    expect(page.get_by_text("Models ready")).to_be_visible()
+    tab_to(page.get_by_role("button", name="Good news"))
+    page.keyboard.press("Enter")
+    wait_for_verdicts(page)
+    chart = page.locator("#clip").get_by_role("slider")
+    tab_to(chart)
+    page.keyboard.press("Space")
+    expect(chart).to_have_attribute("aria-valuenow", re.compile(r"^[12]\."))
+    page.keyboard.press("Space")
+    page.keyboard.press("Home")
+    expect(chart).to_have_attribute("aria-valuenow", "0.00")
+
+    band = page.locator("#clip .band").first.bounding_box()
+    page.mouse.click(band["x"] + band["width"] / 2, band["y"])
+    middle = float(chart.get_attribute("aria-valuemax")) / 2
+    assert float(chart.get_attribute("aria-valuenow")) == pytest.approx(middle, abs=0.05)
+
+    for scheme, width in (("light", 1366), ("dark", 360)):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.evaluate("dark => document.body.classList.toggle('dark', dark)", scheme == "dark")
+        page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+        page.wait_for_function("document.getAnimations().length === 0")
+        violations = Axe().run(page).response["violations"]
+        assert not [v for v in violations if v["impact"] in ("serious", "critical")]
+
+
+def test_the_endpoint_gives_the_analysis_or_the_cause(server, analyzer, tmp_path):
+    client = Client(server, verbose=False, analytics_enabled=False)
+    answer = client.predict(handle_file(TIMETABLE), api_name="/analyze")
+    assert answer == analyzer.analyze(Request(TIMETABLE, TIMETABLE.name)).to_json()
+
+    (tmp_path / "notes.wav").write_text("not audio")
+    refusal = client.predict(handle_file(tmp_path / "notes.wav"), api_name="/analyze")
+    assert refusal.keys() == {"file", "error"}
+    assert refusal["file"] == "notes.wav"
