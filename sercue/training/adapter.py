@@ -73,7 +73,9 @@ def train_adapter(
     def weighted_f1(trees: list[Labelled]) -> float:
         predicted = torch.cat([logits(some).argmax(1) for some in in_chunks(trees, at_once)])
         truth = [label for _, own in trees for label in own]
-        return float(f1_score(truth, predicted.cpu(), average="weighted"))
+        score = float(f1_score(truth, predicted.cpu(), average="weighted"))
+        loop.log.info("Weighted F1 on %d validation clips: %.4f", len(truth), score)
+        return score
 
     identity = [(e.prompt(labels), e.label) for corpus in (*train, *validation) for e in corpus]
     name = cache.key(replace(options, replace=False), identity)

@@ -43,8 +43,8 @@ def merge_heads(x: Tensor) -> Tensor:
 
 
 class Encoder:
-    def __init__(self, network: Any) -> None:
-        self.network = network
+    def __init__(self, network: Any, attention_dtype: torch.dtype) -> None:
+        self.network, self.attention_dtype = network, attention_dtype
         self.device = network.conv1.weight.device
         self.heads = network.config.encoder_attention_heads
         filters = mel_filter_bank(
@@ -79,7 +79,7 @@ class Encoder:
         for index, layer in enumerate(network.layers):
             attention, normed = layer.self_attn, layer.self_attn_layer_norm(x)
             query, key, value = (
-                split_heads(project(normed), self.heads)
+                split_heads(project(normed).to(self.attention_dtype), self.heads)
                 for project in (attention.q_proj, attention.k_proj, attention.v_proj)
             )
             if remember:
@@ -87,7 +87,7 @@ class Encoder:
             elif frames < WINDOW_FRAMES:
                 after = self.padding[index][..., frames:, :].expand(-1, len(x), -1, -1, -1)
                 key, value = torch.cat([key, after[0]], 2), torch.cat([value, after[1]], 2)
-            heard = F.scaled_dot_product_attention(query, key, value)
+            heard = F.scaled_dot_product_attention(query, key, value).float()
             x = x + attention.out_proj(merge_heads(heard))
             x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
             yield x

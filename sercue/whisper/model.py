@@ -62,7 +62,8 @@ class Whisper:
         self.fingerprint = hashlib.sha256(first_weights.tobytes()).hexdigest()[:16]
         self._folder, self._network = folder, network.to(precisions.device())
         self._reference = audio.load(REFERENCE_CLIP)
-        self._encoder = Encoder(self._network.model.encoder)
+        attention_dtype = torch.bfloat16 if self.precision == "bf16" else torch.float32
+        self._encoder = Encoder(self._network.model.encoder, attention_dtype)
         self._decoder: Decoder | None = None
         with torch.inference_mode():
             precisions.convert(self._encoder.network, self.precision, self._remember_padding)
