@@ -9,7 +9,7 @@ from sercue import protocols, storage
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split, make_split, split_names
 from sercue.errors import SercueError
-from sercue.evaluation import runner
+from sercue.evaluation import runner, store
 from sercue.evaluation.runs import RunInfo
 from sercue.labels import LABEL_SETS
 from sercue.results import CLASSIFIERS
@@ -117,6 +117,13 @@ def repeat_run(visitor: str, run: str) -> Json:
     )
 
 
+def delete_run(visitor: str, run: str) -> Json:
+    if not store.user_path(run).exists():
+        raise SercueError("This run comes with sercue, so it cannot be deleted.")
+    store.delete_run(run)
+    return {}
+
+
 def estimate_training(visitor: str, choice: Choice, adapter: bool) -> Json:
     from sercue import training
 
@@ -202,4 +209,4 @@ CALLS: list[Call] = [
     jobs.current_job,
     jobs.cancel_job,
 ]
-OWNER_CALLS: list[Call] = [estimate_training, start_training, start_download]
+OWNER_CALLS: list[Call] = [delete_run, estimate_training, start_training, start_download]

@@ -1,4 +1,4 @@
-"""How the tab's script calls Python. These calls skip Gradio's queue, so a click answers at once."""
+"""How a widget's script calls Python. The calls skip Gradio's queue, so a click answers at once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

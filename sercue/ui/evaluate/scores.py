@@ -20,9 +20,9 @@ def overview(visitor: str, run: ShownRun, merged: bool = False) -> Json:
     info, clips = shown.info, shown.clips
     corpus, listeners = access.corpus_of(shown), metrics.listeners(shown)
     labels = {*info.labels, *(label for said in info.outputs.values() for label in said)}
-    root = "(not shown)" if info.root and access.is_public() else info.root
     return {
-        "info": replace(info, root=root, skipped=info.skipped[:LISTED_SKIPS]),
+        "info": replace(info, root=None, skipped=info.skipped[:LISTED_SKIPS]),  # no server path
+        "shipped": info.root is None,
         "clips": len(clips),
         "skipped": len(info.skipped),
         "caveats": [*batch.remarks(corpus), *shown.caveats()],

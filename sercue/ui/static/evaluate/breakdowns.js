@@ -7,7 +7,11 @@ function breakdownsPanel({ onpick, listRuns }) {
   let run = null;
   let drawing = null;
 
-  const choose = (changes) => draw(Object.assign(chosen, changes));
+  function choose(changes) {
+    Object.assign(chosen, changes);
+    draw();
+  }
+
   const sideBySide = (parts, drawPart) => parts &&
     el("div", { class: "pair" }, Object.entries(parts).map(([classifier, part]) =>
       el("div", { class: "stack" }, el("h3", {}, classifierName(classifier)), drawPart(part))));
@@ -84,5 +88,10 @@ function breakdownsPanel({ onpick, listRuns }) {
     body.hidden = !content;
   }
 
-  return { node, show: (overview) => draw((run = overview)) };
+  function show(overview) {
+    run = overview;
+    draw();
+  }
+
+  return { node, show };
 }

@@ -10,7 +10,7 @@ const scores = scoresPanel({
   onpick: pick,
   onchange(changes) {
     // A cell of the merged matrix is no cell of the plain one.
-    if ("merged" in changes) place.filter = {};
+    if ("merged" in changes) place.filter = filled({ ...place.filter, true: "", predicted: "" });
     Object.assign(place, changes);
     showRun();
   },
@@ -54,6 +54,11 @@ async function exportFile(suffix) {
   if (file) el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
 }
 
+async function deleteRun() {
+  if (!confirm("Delete this run? Your annotations are kept.")) return;
+  if (await ask("delete_run", { run: place.run })) switchTo("");
+}
+
 async function importFile() {
   const [file] = importer.files;
   const sent = file && (await upload(file).catch(() => tell(`${file.name} could not be uploaded.`, { failed: true })));
@@ -82,7 +87,7 @@ function drawCaveats() {
   redraw(caveats,
     el("p", { class: "note" },
       el("b", {}, `${info.corpus}, split “${info.split}”, ${counted(shown.clips, "clip")}. `), shown.caveats.join(" "), " ",
-      shown.repeatable && job.node.hidden && (!info.finished ? again("Resume this run") : !info.root && again("Run it afresh"))),
+      shown.repeatable && job.node.hidden && (!info.finished ? again("Resume this run") : shown.shipped && again("Run it afresh"))),
     has_audio === null && el("p", { class: "badge caution" }, "The corpus is not on this machine, so its clips are silent. ",
       download && action(`Download ${download.title}`, () => start("start_download", { name: download.name, split: download.split }), { class: "link" })));
 }
@@ -107,6 +112,7 @@ async function reload() {
   }
   place.run ||= offer.runs.find(({ done }) => done > 0)?.id ?? "";
   if (offer.job && !offer.job.ended) job.follow(offer.job);
+  if (!place.run) [shown, results.hidden, sharing.hidden] = [null, true, true];
   if (!place.run && job.node.hidden) setup.show(offer);
   drawRunBar();
   if (place.run) await showRun();
@@ -132,6 +138,7 @@ fill(sharing, {}, [
   action("Copy link", () => navigator.clipboard.writeText(location.href).then(() => tell("The link to this run, filter and clip is copied.")),
     { hidden: !navigator.clipboard }),
   el("span", { class: "note" }, "Tables hold every prediction and your annotations."),
+  !props.public && action("Delete run", deleteRun, { class: "link delete" }),
   importer,
 ]);
 element.append(el("div", { class: "stack" }, runBar, sharing, setup.node, job.node, results), notice);

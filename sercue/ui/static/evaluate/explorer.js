@@ -11,9 +11,9 @@ function explorerPanel({ onselect, onrelabel }) {
     oninput: () => refine({ text: search.value }),
   });
   const map = embeddingMap({ onregion: (region) => select({ region }), onclip: (id) => load({ around: id }) });
-  const opened = openedClip({ steps, onopen: jumpTo, onsaved: markLine, onundone: (id) => onrelabel(jumpTo(id)) });
+  const opened = openedClip({ steps, onopen: jumpTo, onsaved: markLine, onundone: showUndone });
   const desk = el("div", { class: "desk" }, el("div", { class: "card stack listing" }, list, pager), opened.node);
-  const node = el("section", { class: "stack explorer", tabindex: -1, "aria-label": "Explorer", onkeydown: press },
+  const node = el("section", { class: "stack explorer", tabindex: -1, "aria-label": "Explorer" },
     el("div", { class: "card stack" },
       el("div", { class: "row spread" }, heading, el("div", { class: "row tools" }, search, sorting)),
       finer, differences, map.node),
@@ -65,6 +65,7 @@ function explorerPanel({ onselect, onrelabel }) {
       el("div", { class: "row" },
         action("Previous", () => step(-1), { disabled: offset + at <= 0 }),
         action("Next", () => step(1), { disabled: offset + at + 1 >= total }),
+        opened.autoplay,
         el("span", { class: "note" }, at < 0 ? "Not in this list" : `${whole(offset + at + 1)} of ${whole(total)}`)),
       el("p", { class: "note keys" }, KEY_HELP.map(([keys, job]) => el("span", {}, el("kbd", {}, keys), " ", job))));
     const line = list.children[at];
@@ -110,6 +111,11 @@ function explorerPanel({ onselect, onrelabel }) {
     load({ around: id });
   }
 
+  function showUndone(id) {
+    jumpTo(id);
+    onrelabel();
+  }
+
   // A relabelled clip keeps its place in the list, so the keys go on from where they were.
   function markLine(id, marks, changes) {
     page.clips = page.clips.map((clip) => (clip.id === id ? { ...clip, marks } : clip));
@@ -117,8 +123,12 @@ function explorerPanel({ onselect, onrelabel }) {
     if ("label" in changes) onrelabel();
   }
 
+  // The keys work while the explorer has the focus or fills most of the window.
   function press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
+    const { top, bottom } = node.getBoundingClientRect();
+    const attended = node.contains(event.target) || (top < innerHeight / 2 && bottom > innerHeight / 2);
+    const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
+    if (!attended || typing || event.ctrlKey || event.metaKey || event.altKey) return;
     const keys = { j: () => step(1), k: () => step(-1), ...(!opened.node.hidden && opened.keys) };
     const pressed = keys[event.key.toLowerCase()];
     if (!pressed) return;
@@ -126,6 +136,7 @@ function explorerPanel({ onselect, onrelabel }) {
     pressed();
   }
 
+  addEventListener("keydown", press);
   // Another browser tab may have annotated the open clip meanwhile.
   addEventListener("focus", () => node.checkVisibility() && place.clip && open(place.clip));
 

@@ -54,7 +54,7 @@ function cueDifferences(rows) {
       return el("div", { "data-difference": name, style: { "--cue": cueColour(name) } },
         el("p", { class: "row spread" }, el("span", {}, CUES[name].title), el("b", {}, `${signed(effect, 1)} SD`)),
         el("div", { class: "effect" }, el("i", { style: { left: `${effect < 0 ? 50 - reach : 50}%`, width: `${reach}%` } })),
-        el("p", { class: "note" }, `median ${selected.toFixed(CUES[name].digits)} against ${quantity(name, correct)}`));
+        el("p", { class: "note" }, `mean ${selected.toFixed(CUES[name].digits)} against ${quantity(name, correct)}`));
     })),
   ];
 }

@@ -6,6 +6,8 @@ function openedClip({ onopen, onsaved, onundone, steps }) {
   const drawView = clipView(viewBox);
   const node = el("div", { class: "stack opened", hidden: true },
     el("div", { class: "card stack" }, steps, annotation.node), viewBox, evidence);
+  const autoplay = checkbox("Autoplay", false, () => {});
+  const play = () => viewBox.querySelector(".play")?.click();
   let ahead = null;
   let wanted = null;
 
@@ -27,6 +29,7 @@ function openedClip({ onopen, onsaved, onundone, steps }) {
     if (turn !== wanted) return;
     node.setAttribute("aria-busy", false);
     node.hidden = !clip || !stored;
+    const another = node.dataset.opened !== id;
     node.dataset.opened = node.hidden ? "" : id;
     if (node.hidden) return drawView(null);
     const hadFocus = node.contains(document.activeElement);
@@ -34,9 +37,9 @@ function openedClip({ onopen, onsaved, onundone, steps }) {
     drawView({ ...clip.view, lead: place.filter.classifier });
     redraw(evidence, dialogueCard(clip, onopen), votesCard(clip), neighboursCard(clip, onopen));
     if (hadFocus && !node.contains(document.activeElement)) node.closest("[tabindex]").focus({ preventScroll: true });
+    if (another && autoplay.control.checked) play();
     prefetch(nextId);
   }
 
-  const play = () => viewBox.querySelector(".play")?.click();
-  return { node, show, keys: { ...annotation.keys, p: play } };
+  return { node, show, autoplay, keys: { ...annotation.keys, p: play } };
 }

@@ -43,7 +43,7 @@ function scoresPanel({ onpick, onchange, ontrain }) {
     const unit = Object.values(intervals ?? {})[0]?.unit;
     redraw(node,
       el("div", { class: "row spread" },
-        el("p", { class: "hint" }, "Click a cell to hear its clips."),
+        el("p", { class: "hint" }, "Click a cell to open its clips."),
         el("div", { class: "row" },
           (run.corrections > 0 || place.corrected) &&
             toggleButton("Corrected labels", place.corrected, () => onchange({ corrected: !place.corrected })),

@@ -13,7 +13,8 @@ function setupPanel({ start }) {
   const form = el("div", { class: "stack" });
   const node = el("section", { class: "card stack setup", tabindex: -1, "aria-label": "New run", hidden: true },
     el("h2", {}, "New run"), !props.public && field("Corpus: a path, or one of those listed", corpusPath), form);
-  let [offer, preview, ownLabels, subset] = [null, null, [], null];
+  let [offer, preview, asking] = [null, null, null];
+  let [ownLabels, subset] = [[], null];
 
   const switched = (list, item, on) => (on ? [...list, item] : list.filter((other) => other !== item));
 
@@ -26,17 +27,17 @@ function setupPanel({ start }) {
     Object.assign(choice, changes);
     preview = preview && { ...preview, waiting: true };
     draw();
-    const asked = JSON.stringify(choice);
-    const found = choice.corpus && (await ask("preview", { choice }));
-    if (asked !== JSON.stringify(choice)) return;
+    const turn = (asking = choice.corpus ? ask("preview", { choice }) : null);
+    const found = await turn;
+    if (turn !== asking) return;
     preview = found;
     if (preview && !preview.has_audio) training.adapter = true;
     if (preview && (!choice.labels || "corpus" in changes)) ownLabels = preview.labels;
     await estimate();
   }
 
-  async function estimate() {
-    training.seconds = null;
+  async function estimate(changes) {
+    Object.assign(training, changes, { seconds: null });
     draw();
     if (!training.open || !preview?.training_clips) return;
     training.seconds = (await askLatest("estimate_training", { choice, adapter: training.adapter }))?.seconds;
@@ -46,6 +47,16 @@ function setupPanel({ start }) {
   function chooseLabels(value) {
     subset = value === SUBSET ? ownLabels : null;
     choose({ labels: subset ? "" : value });
+  }
+
+  function keepLabel(label, on) {
+    subset = switched(subset, label, on);
+    choose({ labels: subset.join() });
+  }
+
+  function chooseClassifier(name, on) {
+    choice.classifiers = switched(choice.classifiers, name, on);
+    draw();
   }
 
   function summary() {
@@ -67,7 +78,7 @@ function setupPanel({ start }) {
       el("p", {}, `Fits the thresholds and the KAN on ${counted(preview.training_clips, "clip")}, then evaluates the new model on the ${whole(preview.scored_clips)} held out.`),
       el("div", { class: "row" },
         field("Name of the new model", modelName),
-        checkbox("Train SpeechCueLLM's adapter too", training.adapter, (adapter) => estimate(Object.assign(training, { adapter })))),
+        checkbox("Train SpeechCueLLM's adapter too", training.adapter, (adapter) => estimate({ adapter }))),
       el("div", { class: "row" },
         action("Start training", () => start("start_training", { choice, name: training.name || preview.model_name, adapter: training.adapter }),
           { class: "button primary", disabled: training.seconds == null }),
@@ -87,14 +98,14 @@ function setupPanel({ start }) {
         menu("Protocol", "protocol", plainChoices(offer.protocols), choice.protocol || preview?.protocol),
         menu("Model", "model", plainChoices(offer.models))),
       subset && el("div", { class: "row", role: "group", "aria-label": "Labels to keep" }, ownLabels.map((label) =>
-        checkbox(label, subset.includes(label), (on) => choose({ labels: (subset = switched(subset, label, on)).join() })))),
+        checkbox(label, subset.includes(label), (on) => keepLabel(label, on)))),
       preview && [
         el("div", { class: "row", role: "group", "aria-label": "Classifiers" }, Object.entries(CLASSIFIERS).map(([name, title]) =>
-          checkbox(title, choice.classifiers.includes(name), (on) => draw((choice.classifiers = switched(choice.classifiers, name, on)))))),
+          checkbox(title, choice.classifiers.includes(name), (on) => chooseClassifier(name, on)))),
         summary(),
         el("div", { class: "row" },
           action(`Evaluate ${counted(preview.scored_clips, "clip")}`, () => start("start_evaluation", { choice }), { class: "button primary", disabled: !ready }),
-          !props.public && action("Train on this corpus", () => estimate((training.open = !training.open)),
+          !props.public && action("Train on this corpus", () => estimate({ open: !training.open }),
             { class: "button disclosure", "aria-expanded": training.open })),
         training.open && trainingForm(),
       ],
