@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from sercue.ui import endpoint, evaluate
+from sercue.ui import conversations, endpoint, evaluate
 from sercue.ui.analyse import AnalyseTab
 from sercue.ui.widgets import STATIC
 
@@ -13,6 +13,10 @@ def build() -> gr.Blocks:
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Analyse", id="analyse"):
                 AnalyseTab(page)
+            with gr.Tab("Conversation", id="conversation"):
+                conversations.build_recorded()
+            with gr.Tab("Live", id="live"):
+                conversations.build_live()
             with gr.Tab("Evaluate", id="evaluate"):
                 evaluate.build(page, tabs)
         endpoint.build()

@@ -1,0 +1,46 @@
+"""The Conversation and Live tabs. Each is one widget, which asks for its results one by one.
+
+So the browser sets the pace, and a closed tab leaves no work running.
+"""
+
+from typing import Any
+
+import gradio as gr
+
+from sercue import limits
+from sercue.ui import access, clip_view
+from sercue.ui.conversations import segments, sources
+from sercue.ui.evaluate.calls import Call, served
+from sercue.ui.recorder import event_text, recorder
+from sercue.ui.visit import PAGE_ONLY
+from sercue.ui.widgets import widget
+
+_PARTS = ("evaluate/state", "evaluate/controls", "conversations/timeline", "conversations/board")
+
+
+def build_recorded() -> None:
+    def pass_on(event: gr.EventData) -> dict[str, Any]:
+        return {key: event_text(event, key) for key in ("path", "name")}
+
+    source = recorder(
+        hint=f"A call, an interview or a monologue of up to {limits.MAX_RECORDING_SECONDS // 60} "
+        "minutes. Each utterance is judged after the ones before it.",
+        seconds=limits.MAX_RECORDING_SECONDS,
+        elem_id="conversation-source",
+    )
+    view = _tab_widget("conversation", sources.open_recording)
+    source.upload(pass_on, outputs=view, queue=False, **PAGE_ONLY)
+
+
+def build_live() -> None:
+    _tab_widget("live", sources.start_live, sources.hear)
+
+
+def _tab_widget(name: str, *calls: Call) -> gr.HTML:
+    return widget(
+        f"conversations/{name}",
+        uses=(*clip_view.PARTS, *_PARTS),
+        server_functions=[served(call) for call in (*calls, *segments.CALLS)],
+        elem_id=f"{name}-view",
+        models=access.models(),
+    )

@@ -1,0 +1,81 @@
+"""Where a conversation's sound comes from: an uploaded file, or the open microphone."""
+
+import threading
+from pathlib import Path
+
+import numpy as np
+from pydantic import Base64Bytes
+
+from sercue import audio
+from sercue.conversations.conversation import Conversation
+from sercue.conversations.live import LiveStream
+from sercue.conversations.recording import has_two_voices, split
+from sercue.errors import SercueError
+from sercue.results import Analysis, Request
+from sercue.ui import access, loading
+from sercue.ui.clip_view import contours_value, numbers
+from sercue.ui.conversations import sessions
+from sercue.ui.conversations.sessions import Session
+from sercue.ui.evaluate.annotating import Upload
+from sercue.ui.evaluate.calls import Json
+from sercue.ui.recorder import received_file
+
+_decoding = threading.Semaphore(2)  # an hour of stereo takes 460 MB
+
+
+def open_recording(visitor: str, upload: Upload, two_speakers: bool, model: str) -> Json:
+    path, name = received_file(upload)
+    conversation = Conversation(access.analyzer(model))
+    try:
+        with _decoding:
+            channels = audio.load_channels(path)
+            stereo = has_two_voices(channels)
+            two_speakers = two_speakers and stereo
+            utterances = split(channels, two_speakers=two_speakers)
+    except SercueError as error:
+        raise SercueError(f"{name}: {error}") from error
+    session = Session(
+        Path(name).stem[:100],
+        conversation,
+        lambda: next(utterances, None),
+        seconds=channels.shape[1] / audio.SAMPLE_RATE,
+        channels=2 if two_speakers else 1,
+    )
+    return {"session": sessions.add(session), "seconds": session.seconds, "stereo": stereo}
+
+
+def start_live(visitor: str, rate: int, model: str) -> Json:
+    analyzer, stream = access.analyzer(model), LiveStream(rate)
+    loading.start(analyzer)
+    session = Session("live", Conversation(analyzer), stream.next_utterance, stream=stream)
+    return {"session": sessions.add(session)}
+
+
+def hear(visitor: str, session: str, sound: Base64Bytes, last: bool = False) -> Json:
+    """Take the next 16-bit samples, and answer with the newest stretch of the contours."""
+    live = sessions.get(session)
+    if (stream := live.stream) is None:
+        raise SercueError("This conversation is not live.")
+    samples = np.frombuffer(sound, "<i2", len(sound) // 2).astype(np.float32) / 2**15
+    with live.listening:
+        stream.hear(samples, last=last)
+        live.seconds, heard = stream.seconds, stream.contours()
+    answer: Json = {
+        "seconds": live.seconds,
+        "waiting": len(stream.waiting),
+        "skipped": stream.skipped,
+    }
+    if heard is None:
+        return answer
+    measurements, contours = heard
+    # The bands are the last finished utterance's, so that they hold still while someone speaks.
+    if live.conversation.segments:
+        shown = live.conversation.segments[-1].analysis
+    else:
+        readings = live.conversation.analyzer.model.thresholds.read(measurements)
+        shown = Analysis(Request(None), None, None, measurements, readings)
+    return answer | {
+        "bands": contours_value(shown),
+        "level_shift": shown.readings.level_shift,
+        "contours": {name: numbers(values) for name, values in vars(contours).items()},
+    }

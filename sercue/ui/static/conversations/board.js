@@ -1,0 +1,133 @@
+// A conversation's results: the timeline, the utterances, and the one that is open.
+
+const EXPORTS = { CSV: ".csv", WebVTT: ".vtt", TextGrid: ".TextGrid" };
+
+// `onChange` is told of the work's progress. `options` are the tab's own controls.
+function conversationBoard({ options = null, onChange = () => {} } = {}) {
+  let session = null;
+  let segments = [];
+  let chosen = null;
+  let working = null; // the session whose results are being fetched
+  let askAgain = false;
+  let paused = false;
+
+  const title = el("h2");
+  const status = el("p", { class: "note progress", role: "status" });
+  const pause = action("Pause", () => (paused ? resume() : (paused = true)), { hidden: true });
+  const exportButtons = el("div", { class: "row", role: "group", "aria-label": "Export" },
+    Object.entries(EXPORTS).map(([name, suffix]) => action(name, () => download(suffix), { title: `Export as ${name}` })));
+  const chart = timeline(choose);
+  const list = el("ol", { class: "utterances" });
+  const clip = el("div", { class: "opened" });
+  const drawClip = clipView(clip);
+  const speaker = el("input", { type: "text", maxlength: 40 });
+  const words = el("input", { type: "text", maxlength: 4000 });
+  const editor = el("form", { class: "card editor", hidden: true, onsubmit: saveCorrection },
+    field("Speaker", speaker), field("Transcript", words), el("button", { class: "button primary" }, "Correct"));
+  const node = el("div", { class: "stack", hidden: true },
+    el("section", { class: "card stack" },
+      el("div", { class: "row spread" }, el("div", { class: "row" }, title, status, pause), exportButtons),
+      options, chart.node, list),
+    editor, clip);
+
+  function listItem(segment) {
+    return el("li", {}, el("button", { onclick: () => choose(segment.index), "aria-current": segment.index === chosen },
+      el("span", { class: "note" }, clock(segment.start)),
+      el("span", { class: "said" }, segment.speaker && el("b", {}, `${segment.speaker}: `), segment.text),
+      TRACKED.map((name) => el("span", { class: "heard-as", title: CLASSIFIERS[name] },
+        name in segment.predictions && emotionName(segment.predictions[name].label)))));
+  }
+
+  function receive(segment) {
+    const atEnd = list.scrollTop + list.clientHeight >= list.scrollHeight - 4;
+    const old = list.children[segment.index];
+    segments[segment.index] = segment;
+    if (old) old.replaceWith(listItem(segment));
+    else list.append(listItem(segment));
+    if (!old && atEnd && chosen === null) list.scrollTop = list.scrollHeight;
+    if (segment.index === chosen) showClip();
+    chart.draw({ segments });
+  }
+
+  async function showClip() {
+    const asked = session;
+    const value = await askLatest("open_segment", { session, index: chosen });
+    if (value && asked === session) drawClip(value);
+  }
+
+  async function choose(index) {
+    list.children[chosen]?.firstChild.setAttribute("aria-current", false);
+    const item = list.children[(chosen = index)];
+    item.firstChild.setAttribute("aria-current", true);
+    item.scrollIntoView({ block: "nearest" });
+    [speaker.value, words.value] = [segments[index].speaker, segments[index].text];
+    editor.hidden = false;
+    chart.draw({ chosen });
+    await showClip();
+    editor.scrollIntoView({ block: "nearest" });
+  }
+
+  async function saveCorrection(event) {
+    event.preventDefault();
+    if (await ask("correct", { session, index: chosen, speaker: speaker.value, text: words.value })) resume();
+  }
+
+  async function download(suffix) {
+    const file = await ask("export", { session, suffix });
+    if (file) el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
+  }
+
+  function report(state, loading = null) {
+    const count = counted(segments.length, "utterance");
+    status.textContent = loading ?? { working: `${count} so far…`, paused: `Paused after ${count}`, done: count }[state];
+    node.dataset.state = state;
+    pause.textContent = state === "paused" ? "Continue" : "Pause";
+    pause.hidden = state === "done" || !options;
+    exportButtons.hidden = !segments.length;
+    onChange(state, segments);
+  }
+
+  // Fetches results until there are none. A call made meanwhile earns one more look.
+  async function resume() {
+    [askAgain, paused] = [true, false];
+    if (working === session) return;
+    const asked = (working = session);
+    report("working");
+    while (askAgain && !paused) {
+      askAgain = false;
+      const answer = await ask("advance", { session: asked });
+      if (asked !== session) return;
+      paused ||= !answer;
+      askAgain ||= !answer?.done;
+      if (answer?.segment) receive(answer.segment);
+      report("working", answer?.loading);
+      if (answer?.loading) await new Promise((wake) => setTimeout(wake, 500));
+      if (asked !== session) return;
+    }
+    working = null;
+    report(paused ? "paused" : "done");
+  }
+
+  // Shows a new session, or nothing for null.
+  function begin(opened) {
+    if (session) server.close({ session });
+    [session, segments, chosen, working] = [opened?.session ?? null, [], null, null];
+    node.hidden = !opened;
+    editor.hidden = true;
+    list.replaceChildren();
+    drawClip(null);
+    if (!opened) return;
+    title.textContent = opened.name;
+    chart.draw({ segments, chosen, seconds: opened.seconds });
+    resume();
+  }
+
+  return { node, begin, resume, extend: (seconds) => chart.draw({ seconds, growing: true }) };
+}
+
+// Shown only when there is a choice.
+function modelMenu(onchange) {
+  const node = dropdown("Model", plainChoices(props.models), props.models[0], onchange);
+  node.hidden = props.models.length < 2;
+  return { node, value: () => node.querySelector("select").value };
+}

@@ -1,0 +1,133 @@
+// The Live tab: the microphone's samples go up as they come, and contours and verdicts come back.
+
+const SHOWN_SECONDS = 10;
+const SEND_SECONDS = 0.12;
+const MOST_UNSENT_SECONDS = 30;
+const LANES = ["pitch", "volume", "rate"];
+const TAP = `registerProcessor("tap", class extends AudioWorkletProcessor {
+  process([[samples]]) {
+    if (samples) this.port.postMessage(samples);
+    return true;
+  }
+})`;
+
+let listening = null; // what stops the microphone, while it is open
+let trace = null;
+
+const model = modelMenu();
+const toggle = el("button", { class: "button primary large", onclick: () => (listening ? listening() : listen()) });
+const hint = el("p", { class: "note", role: "status" });
+const scroll = el("div", { class: "contours", role: "img", "aria-label": "Pitch, volume and rate of the last ten seconds" });
+const latest = el("section", { class: "card stack verdicts", "aria-live": "polite" });
+const stage = el("div", { class: "clip-view", hidden: true }, el("section", { class: "card voice" }, scroll), latest);
+const board = conversationBoard({ onChange: (state, segments) => showLatest(segments.at(-1)) });
+
+function showState(skipped = 0) {
+  toggle.textContent = listening ? "Stop" : "Start listening";
+  toggle.classList.toggle("listening", Boolean(listening));
+  const state = listening ? "Listening. Pause briefly for each verdict." : "Speak freely. Each utterance gets its verdicts as soon as you pause.";
+  const text = skipped ? `${state} ${counted(skipped, "utterance")} skipped to keep up.` : state;
+  if (hint.textContent !== text) hint.textContent = text;
+}
+
+function showLatest(segment) {
+  if (latest.firstChild && latest.segment === segment) return;
+  latest.segment = segment;
+  redraw(latest, segment
+    ? [el("p", { class: "transcript" }, `“${segment.text}”`), verdictHeadline(segment.predictions), classifierColumns(segment.predictions)]
+    : el("p", { class: "waiting" }, "The verdicts appear here."));
+}
+
+// New points replace the ones that they overlap, since more sound gives a better measurement.
+function extendTrace({ seconds, contours, bands, level_shift }) {
+  const newest = contours?.times[0] ?? Infinity;
+  const kept = (time) => time > seconds - SHOWN_SECONDS - 1 && time < newest;
+  const fresh = (contours?.times ?? []).map((time, i) => ({ time, ...Object.fromEntries(LANES.map((cue) => [cue, contours[cue][i]])) }));
+  const old = trace.points.filter(({ time }) => kept(time));
+  const gap = newest - old.at(-1)?.time > 0.05 && contours ? [{ time: newest - 0.01, pitch: null, volume: null, rate: null }] : [];
+  trace.points = [...old, ...gap, ...fresh];
+  trace.syllables = [...trace.syllables.filter(kept), ...(contours?.syllables ?? [])];
+  if (bands) Object.assign(trace, { bands, shift: level_shift });
+  trace.seconds = seconds;
+}
+
+function drawTrace() {
+  if (!trace?.bands) return scroll.replaceChildren(el("p", { class: "waiting" }, "Say something."));
+  const column = (name, shift = 0) => trace.points.map((point) => (point[name] === null ? null : point[name] + shift));
+  const contours = { times: column("time"), pitch: column("pitch"), volume: column("volume", trace.shift), rate: column("rate"), syllables: trace.syllables };
+  const width = scroll.clientWidth - 70;
+  const x = (time) => (1 + (time - Math.max(trace.seconds, SHOWN_SECONDS)) / SHOWN_SECONDS) * width;
+  const top = (lane) => lane * (LANE.title + LANE.height + LANE.gap);
+  if (width > 0) scroll.replaceChildren(svg("svg", { width: "100%", height: top(LANES.length) },
+    LANES.map((cue, lane) => contourLane({ ...trace.bands, contours }, cue, { top: top(lane), width, x, peers: [] }))));
+}
+
+function toBase64(blocks) {
+  const bytes = (block) => new Uint8Array(Int16Array.from(block, (sample) => clamp(sample, -1, 1) * 32767).buffer);
+  return btoa(blocks.map((block) => String.fromCharCode(...bytes(block))).join(""));
+}
+
+async function openMicrophone(context) {
+  await context.audioWorklet.addModule(URL.createObjectURL(new Blob([TAP], { type: "text/javascript" })));
+  const stream = await navigator.mediaDevices.getUserMedia({
+    audio: { autoGainControl: false, noiseSuppression: false, echoCancellation: false },
+  });
+  const tap = new AudioWorkletNode(context, "tap", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
+  context.createMediaStreamSource(stream).connect(tap);
+  return { track: stream.getAudioTracks()[0], port: tap.port };
+}
+
+async function listen() {
+  const context = new AudioContext();
+  toggle.disabled = true;
+  notice.replaceChildren();
+  const opened = await ask("start_live", { rate: context.sampleRate, model: model.value() });
+  const microphone = opened && (await openMicrophone(context).catch(() =>
+    tell("No microphone is available. Allow it in the browser (the page must be on localhost or HTTPS).", { failed: true })));
+  toggle.disabled = false;
+  toggle.focus();
+  if (!microphone) return context.close();
+
+  const unsent = [];
+  const unsentSeconds = () => (unsent.length * (unsent[0]?.length ?? 0)) / context.sampleRate;
+  const ownTrace = (trace = { points: [], syllables: [], seconds: 0 });
+  let sending = null;
+
+  // One request at a time, with all that has gathered, so a slow link costs no sound.
+  async function send(last) {
+    const answer = await ask("hear", { session: opened.session, sound: toBase64(unsent.splice(0)), last });
+    if (trace !== ownTrace) return;
+    if (!answer) return listening && release();
+    if (answer.waiting) board.resume();
+    if (Math.floor(answer.seconds) > trace.seconds) board.extend(Math.max(answer.seconds, 30));
+    extendTrace(answer);
+    drawTrace();
+    showState(answer.skipped);
+  }
+  function release() {
+    microphone.port.onmessage = listening = null;
+    microphone.track.stop();
+    context.close();
+    showState();
+  }
+  microphone.port.onmessage = ({ data }) => {
+    unsent.push(data);
+    if (unsentSeconds() > MOST_UNSENT_SECONDS) unsent.shift();
+    if (!sending && unsentSeconds() >= SEND_SECONDS) sending = send(false).finally(() => (sending = null));
+  };
+  listening = microphone.track.onended = async () => {
+    release();
+    await sending;
+    await send(true);
+  };
+
+  stage.hidden = false;
+  board.begin({ ...opened, name: "So far", seconds: 30 });
+  showState();
+  drawTrace();
+}
+
+element.append(el("div", { class: "stack" },
+  el("div", { class: "card row controls" }, toggle, hint, model.node), notice, stage, board.node));
+onWidth(scroll, drawTrace);
+showState();
