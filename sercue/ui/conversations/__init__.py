@@ -22,14 +22,20 @@ def build_recorded() -> None:
     def pass_on(event: gr.EventData) -> dict[str, Any]:
         return {key: event_text(event, key) for key in ("path", "name")}
 
+    def example() -> dict[str, Any]:
+        path = sources.example_call()
+        return {"path": str(path), "name": path.name, "two_speakers": True}
+
     source = recorder(
         hint=f"A call, an interview or a monologue of up to {limits.MAX_RECORDING_SECONDS // 60} "
         "minutes. Each utterance is judged after the ones before it.",
         seconds=limits.MAX_RECORDING_SECONDS,
+        examples=("Lost keys",),
         elem_id="conversation-source",
     )
     view = _tab_widget("conversation", sources.open_recording)
     source.upload(pass_on, outputs=view, queue=False, **PAGE_ONLY)
+    source.select(example, outputs=view, **PAGE_ONLY)
 
 
 def build_live() -> None:

@@ -52,9 +52,9 @@ def export(visitor: str, session: str, suffix: Literal[".csv", ".vtt", ".TextGri
     with opened.judging:
         if opened.conversation.stale:
             raise SercueError("A correction is still being scored. Export when that has finished.")
-        path = access.download_path(f"conversation{suffix}")
+        path = access.download_path(opened.name + suffix)
         exports.export(opened.conversation.segments, opened.seconds, path)
-    return {"name": opened.name + suffix, "address": quote(path.as_posix())}
+    return {"name": path.name, "address": quote(path.as_posix())}
 
 
 def close(visitor: str, session: str) -> Json:

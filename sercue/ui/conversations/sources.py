@@ -1,5 +1,6 @@
 """Where a conversation's sound comes from: an uploaded file, or the open microphone."""
 
+import re
 import threading
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from sercue.conversations.live import LiveStream
 from sercue.conversations.recording import has_two_voices, split
 from sercue.errors import SercueError
 from sercue.results import Analysis, Request
+from sercue.storage import ASSETS
 from sercue.ui import access, loading
 from sercue.ui.clip_view import contours_value, numbers
 from sercue.ui.conversations import sessions
@@ -35,13 +37,24 @@ def open_recording(visitor: str, upload: Upload, two_speakers: bool, model: str)
     except SercueError as error:
         raise SercueError(f"{name}: {error}") from error
     session = Session(
-        Path(name).stem[:100],
+        re.sub(r"[^\w -]", "_", Path(name).stem)[:50] or "conversation",
         conversation,
         lambda: next(utterances, None),
         seconds=channels.shape[1] / audio.SAMPLE_RATE,
         channels=2 if two_speakers else 1,
     )
     return {"session": sessions.add(session), "seconds": session.seconds, "stereo": stereo}
+
+
+def example_call() -> Path:
+    """A synthetic dialogue of the demo corpus as an upload, with one speaker on each channel."""
+    turns = []
+    for number, path in enumerate(sorted((ASSETS / "demo-corpus").glob("synthetic-keys-*"))):
+        line = np.pad(audio.load(path), audio.SAMPLE_RATE // 2)
+        turns.append(np.outer(line, [1 - number % 2, number % 2]).astype(np.float32))
+    call = access.download_path("synthetic-call.wav")
+    call.write_bytes(audio.to_wav(np.concatenate(turns)))
+    return call
 
 
 def start_live(visitor: str, rate: int, model: str) -> Json:
@@ -65,17 +78,14 @@ def hear(visitor: str, session: str, sound: Base64Bytes, last: bool = False) -> 
         "waiting": len(stream.waiting),
         "skipped": stream.skipped,
     }
-    if heard is None:
-        return answer
-    measurements, contours = heard
-    # The bands are the last finished utterance's, so that they hold still while someone speaks.
+    if heard:
+        answer["contours"] = {name: numbers(values) for name, values in vars(heard[1]).items()}
+    # The bands are the last judged utterance's, so that they hold still while someone speaks.
     if live.conversation.segments:
         shown = live.conversation.segments[-1].analysis
+    elif heard:
+        readings = live.conversation.analyzer.model.thresholds.read(heard[0])
+        shown = Analysis(Request(None), None, None, heard[0], readings)
     else:
-        readings = live.conversation.analyzer.model.thresholds.read(measurements)
-        shown = Analysis(Request(None), None, None, measurements, readings)
-    return answer | {
-        "bands": contours_value(shown),
-        "level_shift": shown.readings.level_shift,
-        "contours": {name: numbers(values) for name, values in vars(contours).items()},
-    }
+        return answer
+    return answer | {"bands": contours_value(shown), "level_shift": shown.readings.level_shift}

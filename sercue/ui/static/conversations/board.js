@@ -18,6 +18,9 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
     Object.entries(EXPORTS).map(([name, suffix]) => action(name, () => download(suffix), { title: `Export as ${name}` })));
   const chart = timeline(choose);
   const list = el("ol", { class: "utterances" });
+  const columns = el("div", { class: "columns", "aria-hidden": "true" },
+    el("span"), el("span", { class: "note" }, "Choose an utterance to open or correct it."),
+    TRACKED.map((name) => el("span", { class: "note" }, CLASSIFIERS[name])));
   const clip = el("div", { class: "opened" });
   const drawClip = clipView(clip);
   const speaker = el("input", { type: "text", maxlength: 40 });
@@ -27,7 +30,7 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
   const node = el("div", { class: "stack", hidden: true },
     el("section", { class: "card stack" },
       el("div", { class: "row spread" }, el("div", { class: "row" }, title, status, pause), exportButtons),
-      options, chart.node, list),
+      options, chart.node, el("div", {}, columns, list)),
     editor, clip);
 
   function listItem(segment) {
@@ -83,7 +86,7 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
     node.dataset.state = state;
     pause.textContent = state === "paused" ? "Continue" : "Pause";
     pause.hidden = state === "done" || !options;
-    exportButtons.hidden = !segments.length;
+    exportButtons.hidden = columns.hidden = !segments.length;
     onChange(state, segments);
   }
 

@@ -1,13 +1,10 @@
 // The Conversation tab. Its value names the file that the recorder above it has uploaded.
 
-let twoSpeakers = false;
 let latestOpening = null;
 
 const model = modelMenu(openRecording);
-const stereo = checkbox("Two speakers, one on each channel", false, (checked) => {
-  twoSpeakers = checked;
-  openRecording();
-});
+const stereo = checkbox("Two speakers, one on each channel", false, openRecording);
+const twoSpeakers = stereo.querySelector("input");
 const reading = el("p", { class: "card note", role: "status", hidden: true }, "Reading the recording…");
 const board = conversationBoard({
   options: el("div", { class: "row options" }, model.node, stereo),
@@ -22,7 +19,7 @@ async function openRecording() {
   board.begin(null);
   notice.replaceChildren();
   reading.hidden = false;
-  const opening = (latestOpening = ask("open_recording", { upload, two_speakers: twoSpeakers, model: model.value() }));
+  const opening = (latestOpening = ask("open_recording", { upload, two_speakers: twoSpeakers.checked, model: model.value() }));
   const opened = await opening;
   if (opening !== latestOpening) return opened && server.close({ session: opened.session });
   reading.hidden = true;
@@ -32,4 +29,7 @@ async function openRecording() {
 }
 
 element.append(el("div", { class: "stack" }, notice, reading, board.node));
-onValue(openRecording);
+onValue((upload) => {
+  twoSpeakers.checked = Boolean(upload?.two_speakers);
+  openRecording();
+});

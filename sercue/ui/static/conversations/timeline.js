@@ -8,7 +8,7 @@ const FEWEST_PIXELS_A_SECOND = 4; // a longer recording scrolls sideways
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
 function timelineRows(segments) {
-  const speakers = [...new Set(segments.map((segment) => segment.speaker))].sort();
+  const speakers = [...new Set(segments.map((segment) => segment.speaker))];
   const apart = speakers.length > 1 && speakers.length <= MOST_SPEAKER_ROWS;
   return (apart ? speakers : [null]).flatMap((speaker) => [
     ...(apart ? [{ title: speaker || "Untagged", heading: true, segments: [] }] : []),

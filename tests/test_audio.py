@@ -1,0 +1,160 @@
+import contextlib
+import io
+import tracemalloc
+
+import av
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+from signals import line, noise, silence
+
+from sercue import audio
+from sercue.audio import SAMPLE_RATE, AudioError
+
+VOICE = line(1) / 2
+CODECS = {
+    "flac": "flac",
+    "mp3": "libmp3lame",
+    "ogg": "libopus",
+    "ipod": "aac",
+    "webm": "libopus",
+    "mp4": "aac",
+    "wav": "pcm_s16le",
+}
+
+
+def wav(samples, rate=SAMPLE_RATE, subtype="PCM_16", format="WAV"):
+    file = io.BytesIO()
+    soundfile.write(file, samples, rate, subtype, format=format)
+    return file.getvalue()
+
+
+def encoded(container, *, sound=True):
+    file = io.BytesIO()
+    with av.open(file, "w", format=container) as output:
+        track = sound and output.add_stream(CODECS[container], rate=48_000, layout="mono")
+        if container == "mp4":
+            video = output.add_stream("mpeg4", rate=1, width=16, height=16)
+            output.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode())
+        if track:
+            samples = soxr.resample(VOICE, SAMPLE_RATE, 48_000)[None]
+            frame = av.AudioFrame.from_ndarray(samples, format="flt", layout="mono")
+            frame.sample_rate, frame.pts = 48_000, 0
+            output.mux(track.encode(frame) + track.encode())
+    return file.getvalue()
+
+
+def assert_is_the_voice(samples):
+    assert samples.dtype == np.float32
+    assert abs(len(samples) - len(VOICE)) < 0.08 * SAMPLE_RATE
+    assert np.linalg.norm(samples) == pytest.approx(np.linalg.norm(VOICE), rel=0.08)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "DOUBLE", "ULAW"])
+@pytest.mark.parametrize("rate", [11_025, 44_100, 96_000])
+def test_wav_of_any_depth_and_rate(subtype, rate):
+    assert_is_the_voice(audio.load(wav(soxr.resample(VOICE, SAMPLE_RATE, rate), rate, subtype)))
+
+
+@pytest.mark.parametrize("container", CODECS)
+def test_each_container_whatever_its_name(container, tmp_path):
+    path = tmp_path / "näme: with spaces.wav"
+    path.write_bytes(encoded(container))
+    assert_is_the_voice(audio.load(path))
+    assert np.array_equal(audio.load(path), audio.load(path.read_bytes()))
+
+
+@pytest.mark.parametrize("container", CODECS)
+def test_half_a_file_is_called_truncated(container):
+    whole = encoded(container)
+    with pytest.raises(AudioError, match="truncated"):
+        audio.load(whole[: len(whole) * 6 // 10])
+
+
+def test_a_streamed_wav_has_no_size_in_its_header():
+    content = bytearray(wav(VOICE))
+    content[4:8] = content[40:44] = b"\xff" * 4
+    assert_is_the_voice(audio.load(bytes(content)))
+
+
+@pytest.mark.parametrize("right", [1, 0, -1], ids=["both", "one channel", "wired backwards"])
+def test_stereo_keeps_the_level_of_the_voice(right):
+    content = wav(np.stack([VOICE, VOICE * right], axis=1))
+    assert_is_the_voice(audio.load(content))
+    assert audio.load_channels(content).shape == (2, len(VOICE))
+
+
+def test_samples_that_are_not_numbers_become_silence():
+    broken = VOICE.copy()
+    broken[[100, 200]] = np.nan, np.inf
+    assert_is_the_voice(audio.load(wav(broken, subtype="FLOAT")))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (wav(silence(0)), "empty"),
+        (b"Dear diary, " * 50, "not audio"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS"),
+        (encoded("mp4", sound=False), "no audio track"),
+        (wav(noise(0.1), rate=10), "sample rate"),
+        (wav(np.zeros((100, 12))), "12 channels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_names_its_cause(content, cause):
+    with pytest.raises(AudioError, match=cause):
+        audio.load(content)
+
+
+def test_paths_that_are_not_files(tmp_path):
+    with pytest.raises(AudioError, match="No such file"):
+        audio.load(tmp_path / "absent.wav")
+    with pytest.raises(AudioError, match="folder"):
+        audio.load(tmp_path)
+
+
+def test_a_playlist_opens_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "private.wav").write_bytes(wav(VOICE))
+    with pytest.raises(AudioError, match="not audio"):
+        audio.load(b"ffconcat version 1.0\nfile private.wav\n")
+
+
+def test_a_small_file_of_great_length_is_refused_before_it_is_decoded():
+    content = wav(np.zeros(61 * 60 * 4000, np.int16), 4000, format="FLAC")
+    tracemalloc.start()
+    with pytest.raises(AudioError, match="limit of 60 minutes"):
+        audio.load(content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6
+
+
+def test_a_length_that_the_header_hides_is_refused_too():
+    content = bytearray(wav(silence(30), format="FLAC"))
+    content[22:26] = bytes(4)
+    with pytest.raises(AudioError, match="limit of 5 seconds"):
+        audio.load(bytes(content), max_seconds=5)
+
+
+@pytest.mark.parametrize("container", ["wav", "flac", "ogg", "webm"])
+def test_damage_gives_samples_or_a_message(container):
+    whole = encoded(container)
+
+    @given(st.integers(0, 200), st.binary(min_size=1, max_size=8))
+    def check(position, junk):
+        with contextlib.suppress(AudioError):
+            samples = audio.load(whole[:position] + junk + whole[position + len(junk) :])
+            assert np.isfinite(samples).all()
+
+    check()
+
+
+def test_to_wav_keeps_the_level_and_never_clips():
+    assert np.allclose(audio.load(audio.to_wav(VOICE)), VOICE, atol=1e-4)
+    assert np.corrcoef(audio.load(audio.to_wav(VOICE * 50)), VOICE)[0, 1] > 0.9999
