@@ -31,7 +31,9 @@ def _omissions(analysis: Analysis) -> dict[str, dict[str, Any]]:
     omissions: dict[str, dict[str, Any]] = {}
     if request.variant != "cues":
         if analysis.transcript:
-            omissions["words"] = {"text": ""}
+            # The adapter was trained on the cues-only prompt, but that drops the context too.
+            alone = request.variant == "description" and not request.context
+            omissions["words"] = {"variant": "cues"} if alone else {"text": ""}
         if request.context:
             omissions["context"] = {"context": ()}
     if request.variant != "text":

@@ -30,7 +30,7 @@ def test_what_if_rescores_the_prompt_and_weighs_its_parts(page, analyzer):
     expect(panel.locator("pre")).to_have_text(changed.prompt)
     assert shown(panel.locator(".answer")) == pytest.approx(answer.probabilities, abs=0.011)
 
-    wordless = analyzer.revise(changed, text="").predictions["speechcue"]
+    wordless = analyzer.revise(changed, variant="cues").predictions["speechcue"]
     points = round(100 * (answer.confidence - wordless.probabilities[answer.label]))
     expect(panel.locator("[data-part=words] .points")).to_contain_text(str(abs(points)))
     expect(panel.locator("[data-part]")).to_have_count(6)

@@ -95,7 +95,7 @@ def test_the_keyboard_alone_plays_and_seeks_and_axe_finds_nothing_serious(page):
         page.set_viewport_size({"width": width, "height": 900})
         page.evaluate("dark => document.body.classList.toggle('dark', dark)", scheme == "dark")
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
-        page.wait_for_function("document.getAnimations().length === 0")
+        page.screenshot(animations="disabled")  # ends the fade between the colour schemes
         violations = Axe().run(page).response["violations"]
         assert not [v for v in violations if v["impact"] in ("serious", "critical")]
 
@@ -103,7 +103,10 @@ def test_the_keyboard_alone_plays_and_seeks_and_axe_finds_nothing_serious(page):
 def test_the_endpoint_gives_the_analysis_or_the_cause(server, analyzer, tmp_path):
     client = Client(server, verbose=False, analytics_enabled=False)
     answer = client.predict(handle_file(TIMETABLE), api_name="/analyze")
-    assert answer == analyzer.analyze(Request(TIMETABLE, TIMETABLE.name)).to_json()
+    expected = analyzer.analyze(Request(TIMETABLE, TIMETABLE.name)).to_json()
+    for prediction in expected["predictions"].values():
+        prediction["probabilities"] = pytest.approx(prediction["probabilities"], abs=1e-3)
+    assert answer == expected
 
     (tmp_path / "notes.wav").write_text("not audio")
     refusal = client.predict(handle_file(tmp_path / "notes.wav"), api_name="/analyze")

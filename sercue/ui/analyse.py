@@ -42,16 +42,20 @@ class AnalyseTab:
 
     def _lay_out(self) -> None:
         self.source = recorder(
-            hint="Say a sentence, or drop an audio or video file here.",
+            hint=f"Say a sentence, or drop in a file of up to {CLIP_SECONDS // 60} minutes. "
+            "The Conversation tab takes longer ones.",
             seconds=CLIP_SECONDS,
             examples=tuple(EXAMPLES),
             elem_id="source",
         )
         self.welcome = widget("welcome")
         self.view = clip_view(elem_id="clip")
-        with gr.Row(visible=False, elem_id="choices", elem_classes="panel") as self.choices:
+        with gr.Row(visible=False, elem_id="choices") as self.choices:
             self.words = gr.Textbox(
-                label="Correct the words", lines=2, max_length=limits.MAX_TEXT_CHARACTERS, scale=2
+                label="Correct the words",
+                max_lines=6,
+                max_length=limits.MAX_TEXT_CHARACTERS,
+                scale=2,
             )
             self.turns = turns_box(scale=2)
             self.group = gr.Dropdown(GROUPS, label="Compare with", filterable=False)
@@ -87,12 +91,17 @@ class AnalyseTab:
         self.model.focus(lambda: gr.update(choices=access.models()), None, self.model, **CLIP_EVENT)
 
     def on_upload(self, visit: Visit, event: gr.EventData, *choices: Any) -> Updates:
-        visit.start(None)
+        job = visit.start(None)
         try:
-            visit.start(read_clip(*received_file(event)))
+            clip = read_clip(*received_file(event))
         except SercueError as error:
-            yield self._cleared() | {self.view: {"error": str(error)}}
+            refusal = self._cleared() | {self.view: {"error": str(error)}}
+            yield refusal if visit.latest_job is job else gr.skip()
             return
+        if visit.latest_job is not job:
+            yield gr.skip()
+            return
+        visit.start(clip)
         yield from self._show(visit, Choices(*choices), first=self._cleared())
 
     def on_example(self, visit: Visit, event: gr.EventData, *choices: Any) -> Updates:

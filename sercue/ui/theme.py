@@ -59,5 +59,12 @@ def theme() -> gr.themes.Base:
         color_accent="*primary_600",
         button_primary_background_fill="*primary_600",
         button_primary_background_fill_hover="*primary_700",
+        button_secondary_background_fill="*neutral_100",
+        button_secondary_text_color="*body_text_color",
+        checkbox_label_background_fill="*neutral_100",
+        checkbox_border_color="*neutral_400",
+        button_secondary_background_fill_dark="#283248",
+        checkbox_label_background_fill_dark="#1f283c",
+        checkbox_border_color_dark="*neutral_500",
         button_large_text_size="*text_md",
     )

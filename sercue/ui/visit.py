@@ -35,9 +35,12 @@ class Visit:
     takes: list[Samples] = field(default_factory=list)  # of a calibration in progress
     open_panels: set[str] = field(default_factory=set)
 
-    def start(self, clip: Request | None, *, synthetic: bool = False) -> None:
+    def start(self, clip: Request | None, *, synthetic: bool = False) -> object:
+        """Drop the old clip and its results. Returns the job, to compare with `latest_job`."""
         self.clip, self.synthetic = clip, synthetic
-        self.verdict = self.what_if = self.latest_job = None
+        self.verdict = self.what_if = None
+        self.latest_job = object()
+        return self.latest_job
 
     def judged(self) -> tuple[Analyzer, Analysis]:
         if self.verdict is None:

@@ -31,7 +31,7 @@ def build(bench: Bench) -> None:
             categories = [
                 gr.Dropdown(
                     [*CATEGORIES[5], LEFT_OUT],
-                    label=cue.replace("_", " ").capitalize(),
+                    label=cue.replace("_", " ").replace("rate", "speaking rate").capitalize(),
                     filterable=False,
                     min_width=140,
                 )
@@ -42,10 +42,12 @@ def build(bench: Bench) -> None:
             turns = turns_box()
         with gr.Row(elem_classes="ends-level"):
             variant = gr.Radio(VARIANTS, value="description", label="Prompt", scale=4)
-            reset = gr.Button("Back to the clip", size="md")
+            reset = gr.Button("Back to the clip", size="md", scale=0, min_width=170)
         with gr.Row():
-            answer = widget("what_if_prompt", uses=("verdicts",), min_width=280)
-            parts = widget("contributions", min_width=280)
+            with gr.Column():
+                answer = widget("what_if_prompt", uses=("verdicts",))
+            with gr.Column():
+                parts = widget("contributions")
 
     controls = [words, turns, variant, *categories]
     new_answer = gr.State("")

@@ -34,13 +34,15 @@ def compare(visit: Visit, semitones: float, pitch_range: float, tempo: float) ->
         samples = resynthesis.resynthesise(
             original.speech.samples, semitones=semitones, pitch_range=pitch_range, tempo=tempo
         )
+        before = _side(original)
+        if samples is original.speech.samples:
+            yield {"original": before, "changed": before}
+            return
         # The words and the reference group are held, so that the voice is all that changes.
-        reference = original.readings.reference
-        group = reference if reference in analyzer.model.thresholds.groups else None
+        group = original.readings.reference
         changed = analyzer.measure(
             replace(original.request, audio=samples, text=original.transcript, group=group)
         )
-        before = _side(original)
         yield {"original": before, "changed": _side(changed)}
         yield {"original": before, "changed": _side(analyzer.classify(changed))}
 

@@ -17,8 +17,11 @@ const picker = el("input", {
   },
 });
 
+const [actions, card, trouble] = [el("div"), el("div", { class: "cue-card", role: "status" }), el("div")];
+element.append(el("div", { class: "stack" }, actions, card, trouble));
+
 function nextLine(taken) {
-  if (taken === props.script.length) return el("p", { class: "line" }, "Calibrating…");
+  if (taken === props.script.length) return [el("p", { class: "line" }, "Calibrating…")];
   const [label, line] = props.script[taken];
   return [
     el("div", { class: "row" },
@@ -31,7 +34,9 @@ function nextLine(taken) {
 onValue((value) => {
   const { taken = 0, calibration, error } = value ?? {};
   const download = `data:application/json,${encodeURIComponent(calibration)}`;
-  element.replaceChildren(el("div", { class: "stack" },
+  card.replaceChildren(...nextLine(taken));
+  trouble.replaceChildren(error ? problem(error) : "");
+  actions.replaceChildren(
     el("div", { class: "row" },
       calibration && el("span", { class: "badge good" }, "✓ Calibrated"),
       el("p", { class: "note about" }, calibration
@@ -40,7 +45,5 @@ onValue((value) => {
       calibration && el("a", { class: "button", href: download, download: "sercue-calibration.json" }, "Download"),
       el("button", { class: "button", onclick: () => picker.click() }, "Load a calibration"),
       (calibration || taken > 0) && el("button", { class: "button", onclick: () => trigger("clear") }, calibration ? "Forget" : "Start again"),
-      picker),
-    el("div", { class: "cue-card", role: "status" }, nextLine(taken)),
-    error && problem(error)));
+      picker));
 });

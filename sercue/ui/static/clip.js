@@ -55,7 +55,7 @@ function clipView(host) {
     fill(verdicts, {}, [
       clip.pending && el("p", { class: "waiting" }, clip.progress ?? "Asking both classifiers…"),
       clip.problem && problem(clip.problem),
-      judged && [verdictHeadline(clip.predictions, clip.truth), classifierColumns(clip.predictions)],
+      judged && [verdictHeadline(clip.predictions, clip), classifierColumns(clip.predictions)],
       clip.flags.map((flag) => el("p", { class: "badge caution flag" }, `⚠ ${flag}`)),
       clip.calibrated && el("p", { class: "note" }, "Calibrated to your voice."),
       (clip.truth || (clip.protocol !== "alone" && !clip.calibrated)) &&

@@ -1,6 +1,6 @@
 // The classifiers' probabilities side by side, under the combined verdict.
 
-const EVIDENCE = { speechcue: "reads the words and cues", whisper_kan: "listens to the sound" };
+const EVIDENCE = { speechcue: "reads words and cues", whisper_kan: "listens to the sound" };
 
 // `before` is an earlier prediction, marked on each bar for comparison.
 function probabilityBars(prediction, { labels = Object.keys(prediction.probabilities), before = null } = {}) {
@@ -44,11 +44,12 @@ function agreementBadge({ speechcue, whisper_kan }) {
   return el("span", { class: "badge caution" }, "≠ They disagree");
 }
 
-function verdictHeadline(predictions, truth) {
-  const name = "combined" in predictions ? "combined" : Object.keys(predictions)[0];
+// `lead` names the classifier to put first, in place of the combined verdict.
+function verdictHeadline(predictions, { truth, lead } = {}) {
+  const name = [lead, "combined", ...Object.keys(predictions)].find((name) => name in predictions);
   const prediction = predictions[name];
   return el("div", { class: "headline", style: { "--emotion": emotionColour(prediction.label) } },
-    el("div", { class: "row" }, el("h2", { class: "eyebrow" }, `${CLASSIFIERS[name]} verdict`), agreementBadge(predictions)),
+    el("div", { class: "row" }, el("h2", { class: "eyebrow" }, `${CLASSIFIERS[name] ?? name} verdict`), agreementBadge(predictions)),
     el("div", { class: "row", "data-classifier": name === "combined" && name },
       verdictLabel(prediction),
       el("span", { class: "confidence" }, percent(prediction.probabilities[prediction.label]))),
