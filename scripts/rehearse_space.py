@@ -66,7 +66,7 @@ def analyse(server: subprocess.Popen[bytes], address: str, clip: Path) -> None:
                 sys.exit("The app did not start.")
             time.sleep(1)
     client = Client(address, verbose=False, analytics_enabled=False)
-    for endpoint in client.view_api(return_format="dict")["named_endpoints"]:
+    for endpoint in client.view_api(print_info=False, return_format="dict")["named_endpoints"]:
         if endpoint.startswith("/analyze"):
             result = client.predict(handle_file(clip), api_name=endpoint)
             verdicts = {name: x["label"] for name, x in result["predictions"].items()}

@@ -57,8 +57,8 @@ def cue_differences(run: Run, selected: pd.DataFrame, classifier: str) -> pd.Dat
         cues[alike & (run.clips[classifier] == run.clips["label"])],
     )
     columns = {
-        "selected": chosen.median(),
-        "correct": correct.median(),
+        "selected": chosen.mean(),
+        "correct": correct.mean(),
         "effect": (chosen.mean() - correct.mean()) / cues[alike].std(),
         "clips": chosen.count(),
     }

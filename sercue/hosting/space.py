@@ -37,7 +37,7 @@ python_version: "3.12"
 app_file: app.py
 license: gpl-3.0
 models: {models}
-preload_from_hub: {preload}
+preload_from_hub: {models}
 ---
 
 # sercue
@@ -130,8 +130,6 @@ def _readme(bases: Sequence[str], credit: str) -> str:
     return _README.format(
         gradio=metadata.version("gradio"),
         models=json.dumps(bases),
-        # Some repositories also hold the same weights in other formats.
-        preload=json.dumps([f"{name} model.safetensors" for name in bases]),
         about=sercue.__doc__,
         credit=credit,
     )

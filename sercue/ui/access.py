@@ -114,7 +114,8 @@ def run(run_id: str) -> Run:
 
 def corpus_of(shown: Run) -> Corpus | None:
     """The corpus that holds a run's audio, if it is here and may be served."""
-    found = find_corpus(shown, corpora().values())
+    evaluated = [Path(x.root) for x in runs() if x.root and x.format == shown.info.format]
+    found = find_corpus(shown, [*evaluated, *corpora().values()])
     return found if found and _may_serve(licensed=found.licensed) else None
 
 

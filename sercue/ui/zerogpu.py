@@ -14,6 +14,7 @@ import spaces
 import torch
 
 from sercue.analysis import Analyzer
+from sercue.conversations.recording import analyze_recording
 from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.ui import access
@@ -30,7 +31,7 @@ def analyze_on_gpu(audio: str, text: str | None = None, model: str | None = None
     path = Path(audio or "")
     try:
         analyzer = _gpu_analyzer(access.analyzer(model).model.folder)
-        return analyzer.analyze(Request(path, path.name, text or None)).to_json()
+        return analyze_recording(analyzer, Request(path, path.name, text or None))[0]
     except SercueError as error:
         return {"file": path.name, "error": str(error)}
 
