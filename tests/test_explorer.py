@@ -102,7 +102,7 @@ def test_annotations_from_two_tabs_correct_undo_and_import(page, server, run, tm
     for tab in (other_tab, page):
         follow_link(tab, server, run, clip=clip["id"], classifier="speechcue")
     expect(page.locator('[data-scores="whisper_kan"]')).to_contain_text(
-        "It cannot say excited or frustrated, so those clips are not scored. Train on this corpus"
+        "It cannot say excited or frustrated, so those clips are not scored."
     )
     page.locator(f".annotation [data-key='label {clip['speechcue']}']").click()
     expect_saved(page)

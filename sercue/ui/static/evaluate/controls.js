@@ -3,7 +3,7 @@
 const classifierName = (name) => CLASSIFIERS[name] ?? name;
 const whole = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-const points = (share) => (share == null ? "–" : (share * 100).toFixed(1));
+const points = (share) => (share == null ? "–" : (share * 100).toFixed(1).replace("-", "−"));
 const signed = (number, digits) =>
   number?.toLocaleString("en", { signDisplay: "exceptZero", minimumFractionDigits: digits, maximumFractionDigits: digits }).replace("-", "−") ?? "–";
 const emotionName = (label) => el("span", { class: "emotion" }, emotionDot(label.split("+")[0]), label);

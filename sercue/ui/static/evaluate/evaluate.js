@@ -14,7 +14,7 @@ const scores = scoresPanel({
     Object.assign(place, changes);
     showRun();
   },
-  ontrain: !props.public && (() => openSetup({ ...shown.settings, train: true })),
+  ontrain: !props.public && ((classifier) => openSetup({ ...shown.settings, train: classifier })),
 });
 const job = jobPanel({
   onrun: (id, { takeOver }) => (takeOver || !place.run ? switchTo(id) : id === place.run && showRun({ explore: false })),
@@ -81,15 +81,26 @@ function drawRunBar() {
     disclosure("New run", setup.node, openSetup));
 }
 
+function missingAudio() {
+  const { title, ...download } = shown.download ?? {};
+  return el("p", { class: "badge missing-audio" },
+    "The audio of this run is not here. ",
+    title && [action(`Download ${title}`, () => start("start_download", download), { class: "link" }), ". "],
+    !props.public && ["If you have the corpus, start sercue with ", el("code", {}, "--data"), " and its folder."]);
+}
+
 function drawCaveats() {
-  const { info, has_audio, download } = shown;
+  const { info, has_audio } = shown;
+  // What concerns one classifier is said on its card.
+  const carded = [...Object.keys(info.outputs), ...Object.keys(info.unavailable)];
+  const general = shown.caveats.filter((line) => !carded.includes(line.split(" ")[0]));
   const again = (text) => action(text, () => start("repeat_run", { run: place.run }), { class: "link" });
   redraw(caveats,
     el("p", { class: "note" },
-      el("b", {}, `${info.corpus}, split “${info.split}”, ${counted(shown.clips, "clip")}. `), shown.caveats.join(" "), " ",
+      el("b", {}, `${info.corpus}, split “${info.split}”, ${counted(shown.clips, "clip")}. `), general.join(" "), " ",
       shown.repeatable && job.node.hidden && (!info.finished ? again("Resume this run") : shown.shipped && again("Run it afresh"))),
-    has_audio === null && el("p", { class: "badge caution" }, "The corpus is not on this machine, so its clips are silent. ",
-      download && action(`Download ${download.title}`, () => start("start_download", { name: download.name, split: download.split }), { class: "link" })));
+    has_audio === null && missingAudio());
+  redraw(explorer.banner, has_audio === null && missingAudio());
 }
 
 async function showRun({ explore = true } = {}) {

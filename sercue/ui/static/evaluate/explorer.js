@@ -6,12 +6,13 @@ function explorerPanel({ onselect, onrelabel }) {
   const [heading, sorting] = [el("div", { class: "row" }), el("div", { class: "row" })];
   const [finer, differences] = [el("div", { class: "stack" }), el("div", { class: "stack" })];
   const [list, pager, steps] = [el("ul", { "aria-label": "Clips" }), el("div", { class: "row spread" }), el("div", { class: "row spread" })];
+  const banner = el("div", { class: "banner" });
   const search = el("input", {
     type: "search", placeholder: "Search transcripts", "aria-label": "Search transcripts",
     oninput: () => refine({ text: search.value }),
   });
   const map = embeddingMap({ onregion: (region) => select({ region }), onclip: (id) => load({ around: id }) });
-  const opened = openedClip({ steps, onopen: jumpTo, onsaved: markLine, onundone: showUndone });
+  const opened = openedClip({ steps, banner, onopen: jumpTo, onsaved: markLine, onundone: showUndone });
   const desk = el("div", { class: "desk" }, el("div", { class: "card stack listing" }, list, pager), opened.node);
   const node = el("section", { class: "stack explorer", tabindex: -1, "aria-label": "Explorer" },
     el("div", { class: "card stack" },
@@ -153,5 +154,5 @@ function explorerPanel({ onselect, onrelabel }) {
     return explore && refresh(place.clip);
   }
 
-  return { node, show, select, reveal };
+  return { node, banner, show, select, reveal };
 }

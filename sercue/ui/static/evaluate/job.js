@@ -11,12 +11,11 @@ function jobPanel({ onrun, onend }) {
   function draw(job) {
     title.textContent = job.title;
     state.textContent = [
-      job.stage,
+      !job.title.startsWith(job.stage) && job.stage,
       job.total && (job.total > 1e6 ? percent(job.done / job.total) : `${whole(job.done)} of ${whole(job.total)}`),
       job.seconds_left && `about ${roughly(job.seconds_left)} left`,
     ].filter(Boolean).join(" · ");
-    if (job.total) Object.assign(bar, { max: job.total, value: job.done });
-    else bar.removeAttribute("value");
+    bar.value = job.done / job.total || 0;
   }
 
   // `leading` says that the visitor has just started the job, so its run takes over the page.

@@ -1,11 +1,11 @@
 // The open clip: its annotation, the view that the Analyse tab shows, and the evidence around it.
 
-function openedClip({ onopen, onsaved, onundone, steps }) {
+function openedClip({ onopen, onsaved, onundone, steps, banner }) {
   const annotation = annotationBar({ onsaved, onundone });
   const [viewBox, evidence] = [el("div", { class: "view-box" }), el("div", { class: "stack" })];
   const drawView = clipView(viewBox);
   const node = el("div", { class: "stack opened", hidden: true },
-    el("div", { class: "card stack" }, steps, annotation.node), viewBox, evidence);
+    el("div", { class: "card stack" }, steps, annotation.node), banner, viewBox, evidence);
   const autoplay = checkbox("Autoplay", false, () => {});
   const play = () => viewBox.querySelector(".play")?.click();
   let ahead = null;

@@ -16,23 +16,26 @@ function scoresPanel({ onpick, onchange, ontrain }) {
   function card(classifier) {
     const scores = run.scores[classifier];
     const missing = run.missing_labels[classifier];
+    const { seen_speakers, leaks_speakers } = run.info;
+    const familiar = seen_speakers.length ? "Trained on these speakers" : leaks_speakers && "The split leaks speakers";
     return el("article", { class: "card stack score-card", "data-scores": classifier },
       el("div", { class: "row spread" },
         el("h2", {}, classifierName(classifier)),
-        el("span", { class: "note" }, `${counted(scores.clips, "clip")} · ${run.info.protocol}`)),
+        el("span", { class: "note" }, `${counted(scores.clips, "clip")} · protocol ${run.info.protocol}`)),
+      familiar && el("p", { class: "row" }, el("span", { class: "badge caution" }, familiar)),
       el("dl", { class: "metrics" }, Object.entries(run.metrics).map(([metric, title]) =>
         el("div", { class: metric === HEADLINE_METRIC && "leading", "data-metric": metric },
           el("dt", { class: "note" }, title),
           el("dd", {}, el("b", {}, points(scores[metric])), interval(classifier, metric))))),
+      confusionMatrix(classifier, scores, { normalised, onpick }),
       missing.length > 0 && el("p", { class: "note" },
         `It cannot say ${missing.join(" or ")}, so those clips are not scored. `,
-        ontrain && action("Train on this corpus", ontrain, { class: "link" })),
-      confusionMatrix(classifier, scores, { normalised, onpick }));
+        ontrain && run.settings.corpus && action("Train on this corpus", () => ontrain(classifier), { class: "link" })));
   }
 
   const unavailableCard = ([classifier, reason]) =>
     el("article", { class: "card stack score-card" },
-      el("h2", {}, classifierName(classifier)), el("p", { class: "note" }, `Unavailable. ${reason}`));
+      el("h2", {}, classifierName(classifier)), el("p", { class: "note" }, `Unavailable: ${reason}.`));
 
   const normalise = (wanted) => () => {
     normalised = wanted;
@@ -55,7 +58,7 @@ function scoresPanel({ onpick, onchange, ontrain }) {
       el("div", { class: "score-cards" },
         Object.keys(run.scores).map(card), Object.entries(run.info.unavailable).map(unavailableCard)),
       el("p", { class: "note" },
-        run.listeners && `The corpus's listeners reach ${points(run.listeners[HEADLINE_METRIC])} unweighted accuracy on these clips. `,
+        run.listeners && `The corpus's listeners reach ${points(run.listeners[HEADLINE_METRIC])}% unweighted accuracy on these clips. `,
         unit && `Ranges are 95% intervals, resampled by ${unit}.`));
   }
 

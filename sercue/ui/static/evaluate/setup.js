@@ -71,8 +71,11 @@ function setupPanel({ start }) {
   }
 
   function trainingForm() {
-    if (!preview.training_clips)
-      return el("p", { class: "note" }, `The split “${preview.split}” leaves no clips to train on. Choose one that holds some out.`);
+    if (!preview.training_clips) {
+      const split = preview.splits.find((name) => !["all", "train", preview.split].includes(name));
+      return el("p", { class: "training" }, `The split “${preview.split}” leaves no clips to train on. `,
+        split && action(`Use “${split}”`, () => choose({ split }), { class: "link" }));
+    }
     modelName.placeholder = preview.model_name;
     return el("div", { class: "stack training" },
       el("p", {}, `Fits the thresholds and the KAN on ${counted(preview.training_clips, "clip")}, then evaluates the new model on the ${whole(preview.scored_clips)} held out.`),
@@ -114,11 +117,11 @@ function setupPanel({ start }) {
         offer.downloads.map(({ title, ...download }) => action(title, () => start("start_download", download), { class: "link" }))));
   }
 
-  // `wanted` may hold a corpus and settings to start from; `train` opens the training form.
-  function show(offered, { corpus = choice.corpus || offered.corpora[0] || "", train = false, ...wanted } = {}) {
+  // `wanted` may hold a corpus and settings to start from; `train` names a classifier to train.
+  function show(offered, { corpus = choice.corpus || offered.corpora[0] || "", train = "", ...wanted } = {}) {
     offer = offered;
     choice.model ||= offer.models[0];
-    training.open = train;
+    Object.assign(training, { open: Boolean(train), adapter: train === "speechcue" });
     node.hidden = false;
     return corpus === choice.corpus ? choose(wanted) : chooseCorpus(corpus, wanted);
   }
