@@ -53,7 +53,7 @@ def measure(samples: Samples) -> tuple[Measurements, Contours]:
     """Measure trimmed speech. Gain moves the volume and nothing else."""
     peak = float(np.abs(samples).max(initial=0))
     if len(samples) < _SHORTEST_SAMPLES or not peak:
-        return Measurements(*[math.nan] * len(CUES), voice=()), Contours(*np.zeros((5, 0)))
+        return Measurements(**dict.fromkeys(CUES, math.nan), voice=()), Contours(*np.zeros((5, 0)))
     scaled = samples.astype(np.float64) / peak
     sound = parselmouth.Sound(scaled, sampling_frequency=SAMPLE_RATE)
     intensity = sound.to_intensity(minimum_pitch=100, time_step=STEP_SECONDS)

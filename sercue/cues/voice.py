@@ -21,7 +21,8 @@ _RIDGE = 10
 
 def _cepstrum_basis(bands: int = 20, orders: int = 16) -> tuple[Array, Array]:
     mels = np.log1p(HERTZ / 700)
-    centres, step = np.linspace(*np.log1p(np.array([150, 3800]) / 700), bands + 2, retstep=True)
+    low, high = np.log1p(np.array([150, 3800]) / 700)
+    centres, step = np.linspace(low, high, bands + 2, retstep=True)
     filters = np.maximum(0, 1 - np.abs(mels[:, None] - centres[1:-1]) / step)
     return filters, np.cos(
         np.outer(np.arange(bands) + 0.5, np.arange(1, orders + 1)) * np.pi / bands

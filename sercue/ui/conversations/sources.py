@@ -69,7 +69,7 @@ def hear(visitor: str, session: str, sound: Base64Bytes, last: bool = False) -> 
     live = sessions.get(session)
     if (stream := live.stream) is None:
         raise SercueError("This conversation is not live.")
-    samples = np.frombuffer(sound, "<i2", len(sound) // 2).astype(np.float32) / 2**15
+    samples = (np.frombuffer(sound, "<i2", len(sound) // 2) / 2**15).astype(np.float32)
     with live.listening:
         stream.hear(samples, last=last)
         live.seconds, heard = stream.seconds, stream.contours()
