@@ -35,7 +35,9 @@ class BatchVisitor:
         self.http = httpx.Client(base_url=address, timeout=120)
         components = self.http.get("/config").json()["components"]
         self.tab = next(x["id"] for x in components if x["props"].get("elem_id") == "evaluate")
-        self.ask("start_evaluation", choice={"corpus": corpus, "split": "test"})
+        self.ask(
+            "start_evaluation", choice={"corpus": corpus, "split": "test", "protocol": "alone"}
+        )
 
     def ask(self, name: str, **values: Any) -> dict[str, Any]:
         call = {"component_id": self.tab, "fn_name": name, "data": values, "session_hash": "batch"}

@@ -1,5 +1,6 @@
 """What the server refuses, on the owner's own machine."""
 
+import errno
 import os
 import time
 from functools import partial
@@ -57,7 +58,12 @@ def test_another_page_can_link_to_the_app_but_not_drive_or_read_it(server, brows
 
 @pytest.mark.parametrize(
     "headers",
-    [{"Host": "other.example"}, {"Origin": "http://other.example"}, {"Origin": "null"}],
+    [
+        {"Host": "other.example"},
+        {"Origin": "http://other.example"},
+        {"Origin": "null"},
+        {"X-Forwarded-Host": "other.example"},
+    ],
 )
 def test_requests_in_another_sites_name_are_refused(server, headers):
     assert httpx.get(f"{server}config", headers=headers).status_code == 403
@@ -70,6 +76,15 @@ def test_the_server_fetches_no_address_for_a_visitor(server, neighbour):
     assert "Upload the file itself" in answer.json()["error"]
     assert "switched off" in httpx.get(f"{server}gradio_api/file={address}").json()["error"]
     assert not asked
+
+
+def test_an_upload_to_a_full_disk_says_so(server, monkeypatch):
+    async def no_space(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("gradio.routes.upload_fn", no_space)
+    answer = httpx.post(f"{server}gradio_api/upload", files={"files": b"sound"})
+    assert answer.status_code == 507 and "No space left" in answer.json()["error"]
 
 
 def test_an_overlong_request_is_refused(server):

@@ -28,8 +28,17 @@ def find_predictions(
     options: dict[str, Any] | None = None,
 ) -> Run | None:
     """What `store_predictions` stored for the same arguments and the same corpus, if anything."""
-    settings = {"name": name, "model": model, "protocol": protocol, "options": options or {}}
-    return store.stored_run(new_run(corpus, split, outputs={}, **settings).id)
+    return store.stored_run(
+        new_run(
+            corpus,
+            split,
+            outputs={},
+            name=name,
+            model=model,
+            protocol=protocol,
+            options=options or {},
+        ).id
+    )
 
 
 def store_predictions(
@@ -53,8 +62,15 @@ def store_predictions(
     if not answered.any():
         raise SercueError(f"{name} has no prediction for any clip of the split {split.name}.")
     outputs = {classifier: tuple(table.columns) for classifier, table in probabilities.items()}
-    settings = {"name": name, "model": model, "protocol": protocol, "options": options or {}}
-    info = new_run(corpus, split, outputs=outputs, **settings)
+    info = new_run(
+        corpus,
+        split,
+        outputs=outputs,
+        name=name,
+        model=model,
+        protocol=protocol,
+        options=options or {},
+    )
     skipped = [
         Skipped(clip_id, file, (reasons or {}).get(clip_id, "no prediction"))
         for clip_id, file in split.test.loc[~answered, ["id", "file"]].to_numpy()

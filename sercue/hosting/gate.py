@@ -18,6 +18,7 @@ from sercue import limits
 VISITOR_COOKIE = "sercue_visitor"
 _COOKIE_SECONDS = 365 * 24 * 60 * 60
 _FORM_OVERHEAD_BYTES = 4096
+_PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host"}
 # The browser itself then refuses to contact anyone else, whatever a library asks of it.
 _CONTENT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 # Gradio routes that fetch other sites, or that serve features which the page does not have.
@@ -60,7 +61,8 @@ class Gate:
 
     def _check_sender(self, request: Request) -> None:
         # Another site can point its own name at 127.0.0.1, and would then count as the same origin.
-        if not self.public and not is_loopback(request.url.hostname):
+        direct = is_loopback(request.url.hostname) and _PROXY_HEADERS.isdisjoint(request.headers)
+        if not (self.public or direct):
             raise HTTPException(403, "Open sercue at 127.0.0.1, or start it with --public.")
         if _from_another_site(request) and not _opens_the_page(request):
             raise HTTPException(403, "Other web pages cannot use this app.")

@@ -66,6 +66,11 @@ def upload_limit() -> int:
     return limits.MAX_VISITOR_UPLOAD_BYTES if policy.public else limits.MAX_UPLOAD_BYTES
 
 
+def recording_seconds() -> int:
+    """A few hour-long recordings would keep every other visitor waiting."""
+    return limits.MAX_VISITOR_RECORDING_SECONDS if policy.public else limits.MAX_RECORDING_SECONDS
+
+
 def corpora() -> dict[str, Path]:
     downloaded = [] if policy.public else find_corpora(storage.home() / "corpora")
     named: dict[str, Path] = {}
@@ -103,7 +108,9 @@ def analyzer(choice: str | None = None) -> Analyzer:
 
 
 def runs() -> list[RunInfo]:
-    return [info for info in store.list_runs() if _may_show(info)]
+    """The first is the one to open with: in public a shipped run, not some visitor's latest."""
+    shown = [info for info in store.list_runs() if _may_show(info)]
+    return sorted(shown, key=lambda info: policy.public and info.root is not None)
 
 
 def run(run_id: str) -> Run:
