@@ -96,6 +96,17 @@ def test_breakdowns_comparison_and_map(page, server, run):
     expect_listed(page, left_half[:PAGE_SIZE])
 
 
+def test_a_note_that_did_not_reach_the_server_is_kept_and_sent_again(page, server, run):
+    follow_link(page, server, run, clip="clip-7")
+    page.route("**/component_server/", lambda route: route.abort())
+    page.get_by_label("Note", exact=True).fill("hard to hear")
+    expect(page.locator(".annotation .saved")).to_contain_text("Not saved")
+    page.unroute_all()
+    button(page, "Try again").click()
+    expect_saved(page)
+    assert Annotations().get(run, "clip-7").note == "hard to hear"
+
+
 def test_annotations_from_two_tabs_correct_undo_and_import(page, server, run, tmp_path):
     clip = run.clips[run.wrong("speechcue")].iloc[0]
     other_tab = page.context.new_page()

@@ -17,6 +17,7 @@ function annotationBar({ onsaved, onundone }) {
   let marks = {};
   let writes = Promise.resolve();
   let unsaved = 0;
+  let refused = null; // changes that the server did not store; they go again with the next one
 
   const inTurn = (name, values) => (writes = writes.then(() => ask(name, values)));
   const relabel = (label) => save({ label: label === clip.label || label === marks.label ? null : label });
@@ -42,18 +43,25 @@ function annotationBar({ onsaved, onundone }) {
   }
 
   // Only the changed field is sent, so a second browser tab's other fields are left alone.
-  async function save(changes) {
+  async function save(fresh) {
     const { run, id } = clip;
+    const changes = { ...refused, ...fresh };
+    refused = null;
     marks = { ...marks, ...changes };
     drawChoices();
     saveState.textContent = "Saving…";
     unsaved += 1;
     const saved = await inTurn("annotate", { run, clip: id, changes });
     unsaved -= 1;
-    if (!saved || !unsaved) saveState.textContent = saved ? "Saved" : "Not saved";
-    if (!saved) return;
+    if (!saved) return id === clip.id && offerRetry(changes);
+    if (!unsaved && !refused) saveState.textContent = "Saved";
     if (id === clip.id) drawHistory(saved.history);
     onsaved(id, saved.marks, changes);
+  }
+
+  function offerRetry(changes) {
+    refused = { ...refused, ...changes };
+    redraw(saveState, "Not saved. ", action("Try again", () => save({}), { class: "link" }));
   }
 
   async function undo() {
@@ -63,8 +71,8 @@ function annotationBar({ onsaved, onundone }) {
   }
 
   function show(shown, stored) {
-    if (shown.id !== clip?.id) saveState.textContent = "";
-    else if (unsaved) return;
+    if (shown.id !== clip?.id) [saveState.textContent, refused] = ["", null];
+    else if (unsaved || refused) return;
     [clip, marks] = [shown, stored.marks];
     note.value = marks.note;
     note.maxLength = stored.note_limit;
@@ -79,6 +87,6 @@ function annotationBar({ onsaved, onundone }) {
     n: () => note.focus(),
     u: undo,
   };
-  addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+  addEventListener("beforeunload", (event) => (unsaved || refused) && event.preventDefault());
   return { node, show, keys, fetch: (run, id) => inTurn("annotation", { run, clip: id }) };
 }
