@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -23,6 +23,10 @@ _LOWEST_SAMPLE_RATE = 4_000
 _LARGEST_SAMPLE = 2.0**31  # some programs write floats on an integer scale
 _STREAMED_WAV_BYTES = 0x7FFF0000  # recorders that cannot seek write a size this large, or 0
 _LARGEST_OGG_PAGE = 65_307
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 _TRUNCATED = "The file is truncated or damaged: part of its audio is missing. Copy it again."
 
 
@@ -90,7 +94,7 @@ def _decode(file: BinaryIO, max_seconds: float) -> Samples:
     _check_bytes(file)
     try:
         container = av.open(
-            file, "r", container_options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
+            file, "r", container_options={"format_whitelist": _CONTAINERS}, **_LENIENT_TAGS
         )
     except (av.FFmpegError, OSError) as error:
         raise AudioError(
@@ -159,10 +163,8 @@ def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
     stream = container.streams.audio[0]
     if stream.codec_context is None:
         raise AudioError("The audio is in a codec that cannot be decoded. Convert it to WAV.")
-    if stream.channels > limits.MAX_CHANNELS:
-        raise AudioError(
-            f"The file has {stream.channels} channels; the limit is {limits.MAX_CHANNELS}."
-        )
+    if (channels := stream.codec_context.channels) > limits.MAX_CHANNELS:
+        raise AudioError(f"The file has {channels} channels; the limit is {limits.MAX_CHANNELS}.")
     to_float = av.AudioResampler(format="flt", frame_size=32_768)
     bad_packets = 0
     for packet in container.demux(stream):

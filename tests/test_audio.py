@@ -74,6 +74,12 @@ def test_half_a_file_is_called_truncated(container):
         audio.load(whole[: len(whole) * 6 // 10])
 
 
+def test_tags_that_are_not_utf8_do_no_harm():
+    tagged = wav(VOICE) + b"LIST\x10\0\0\0INFOINAM\4\0\0\0Zo\xeb\0"
+    size = (len(tagged) - 8).to_bytes(4, "little")
+    assert_is_the_voice(audio.load(b"RIFF" + size + tagged[8:]))
+
+
 def test_a_streamed_wav_has_no_size_in_its_header():
     content = bytearray(wav(VOICE))
     content[4:8] = content[40:44] = b"\xff" * 4

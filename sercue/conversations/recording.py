@@ -13,7 +13,7 @@ from sercue.audio import SAMPLE_RATE, AudioError, Samples
 from sercue.conversations.conversation import Conversation, Segment, Utterance
 from sercue.cues import CUES, Measurements
 from sercue.errors import SercueError
-from sercue.limits import MAX_CORPUS_CLIP_SECONDS
+from sercue.limits import MAX_CORPUS_CLIP_SECONDS, MAX_RECORDING_SECONDS
 from sercue.results import Analysis, Prediction, Progress, Request
 
 CHANNEL_SPEAKERS = ("A", "B")  # left and right
@@ -42,6 +42,7 @@ def analyze_recording(
     request: Request,
     *,
     two_speakers: bool = False,
+    max_seconds: float = MAX_RECORDING_SECONDS,
     progress: Progress | None = None,
 ) -> tuple[dict[str, Any], list[Segment]]:
     """The `analyze` object, and the segments, of which there is at least one.
@@ -50,8 +51,10 @@ def analyze_recording(
     blurred that way, so it is summed up from its utterances.
     """
     assert request.audio is not None
-    source = request.audio
-    channels = source[None] if isinstance(source, np.ndarray) else audio.load_channels(source)
+    if isinstance(request.audio, np.ndarray):
+        channels = request.audio[None]
+    else:
+        channels = audio.load_channels(request.audio, max_seconds=max_seconds)
     if not two_speakers:
         channels = audio.to_mono(channels)[None]
     duration = channels.shape[1] / SAMPLE_RATE

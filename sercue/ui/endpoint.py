@@ -33,6 +33,7 @@ def analyze(audio: str, text: str | None = None, model: str | None = None) -> di
         return {"file": None, "error": "No audio file was sent."}
     path = Path(audio)
     try:
-        return analyze_recording(access.analyzer(model), Request(path, path.name, text or None))[0]
+        request, seconds = Request(path, path.name, text or None), access.recording_seconds()
+        return analyze_recording(access.analyzer(model), request, max_seconds=seconds)[0]
     except SercueError as error:
         return {"file": path.name, "error": str(error)}

@@ -31,7 +31,8 @@ def analyze_on_gpu(audio: str, text: str | None = None, model: str | None = None
     path = Path(audio or "")
     try:
         analyzer = _gpu_analyzer(access.analyzer(model).model.folder)
-        return analyze_recording(analyzer, Request(path, path.name, text or None))[0]
+        request, seconds = Request(path, path.name, text or None), access.recording_seconds()
+        return analyze_recording(analyzer, request, max_seconds=seconds)[0]
     except SercueError as error:
         return {"file": path.name, "error": str(error)}
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import gradio as gr
 
-from sercue import limits
 from sercue.ui import access, clip_view
 from sercue.ui.conversations import segments, sources
 from sercue.ui.evaluate.calls import Call, served
@@ -26,10 +25,11 @@ def build_recorded() -> None:
         path = sources.example_call()
         return {"path": str(path), "name": path.name, "two_speakers": True}
 
+    seconds = access.recording_seconds()
     source = recorder(
-        hint=f"A call, an interview or a monologue of up to {limits.MAX_RECORDING_SECONDS // 60} "
+        hint=f"A call, an interview or a monologue of up to {seconds / 60:g} "
         "minutes. Each utterance is judged after the ones before it.",
-        seconds=limits.MAX_RECORDING_SECONDS,
+        seconds=seconds,
         examples=("Lost keys",),
         elem_id="conversation-source",
     )

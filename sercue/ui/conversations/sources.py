@@ -30,7 +30,7 @@ def open_recording(visitor: str, upload: Upload, two_speakers: bool, model: str)
     conversation = Conversation(access.analyzer(model))
     try:
         with _decoding:
-            channels = audio.load_channels(path)
+            channels = audio.load_channels(path, max_seconds=access.recording_seconds())
             stereo = has_two_voices(channels)
             two_speakers = two_speakers and stereo
             utterances = split(channels, two_speakers=two_speakers)
