@@ -17,6 +17,7 @@ from sercue import precision as precisions
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.errors import SercueError
 from sercue.storage import ASSETS
+from sercue.whisper.alignment import Word, align
 from sercue.whisper.decoder import Decoder, Transcript
 from sercue.whisper.encoder import WINDOW_FRAMES, Encoder, padded_frames, speech_frames
 from sercue.worker import in_turn
@@ -94,6 +95,21 @@ class Whisper:
                 batch = indices[start : start + size]
                 frames = self._encode([clips[index] for index in batch], length, layers)
                 yield from zip(batch, frames, strict=True)
+
+    def time_words(self, samples: Samples, text: str) -> list[Word]:
+        """When each word starts. Past one window, the words are those heard in each window."""
+        words, start = [], 0.0
+        for window in windows(samples):
+            words += self._time_words(window, text if window is samples else None, start)
+            start += len(window) / SAMPLE_RATE
+        return words
+
+    @in_turn
+    def _time_words(self, window: Samples, text: str | None, start: float) -> list[Word]:
+        state = self._states([window], self._length(window, False), self.depth)[-1]
+        text = self._transcribe(window, state).text if text is None else text
+        encoded = self._encoder.network.layer_norm(state[:, : speech_frames(window)])
+        return align(self._ready_decoder(), encoded, text, start=start)
 
     @in_turn
     def _hear(self, window: Samples, layers: Sequence[int], words: bool, exact: bool) -> Hearing:
