@@ -1,0 +1,67 @@
+"""Recognises a corpus from its path. Each layout has one reader, and all give one table."""
+
+from pathlib import Path
+from types import ModuleType
+
+from sercue.corpora import crema_d, emodb, folders, meld, ravdess, table
+from sercue.corpora.corpus import Corpus
+from sercue.corpora.files import subfolders
+from sercue.corpora.listing import assemble
+from sercue.errors import SercueError
+
+__all__ = ["Corpus", "find_corpora", "open_corpus"]
+
+# A reader has `recognises(path)` and `read(path)`. The first to recognise a path reads it.
+_READERS = (meld, crema_d, ravdess, emodb, table, folders)
+# Clips copied out of these corpora are known by their names, unless the user has labelled them.
+_READERS_BY_CLIP_NAME = (crema_d, ravdess, emodb)
+_SEARCH_DEPTH = 3
+
+
+def open_corpus(path: str | Path, labels: str | None = None) -> Corpus:
+    """List the corpus at `path`, or the only one below it, without decoding any audio.
+
+    `labels` is "a,b,c" or a named set; clips with other labels are excluded.
+    """
+    if not str(path).strip():
+        raise SercueError("No corpus was given. Give the path of its folder or table.")
+    try:
+        root = _locate(Path(path).expanduser().resolve(strict=True))
+        reader = _reader_for(root) or table
+        return assemble(reader.read(root), root, labels)
+    except OSError as error:
+        raise SercueError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+
+
+def find_corpora(folder: str | Path, *, depth: int = _SEARCH_DEPTH) -> list[Path]:
+    """The corpora in `folder` and up to `depth` levels below it."""
+    folder = Path(folder).expanduser()
+    try:
+        if _reader_for(folder):
+            return [folder]
+        below = subfolders(folder) if depth else []
+    except OSError:
+        return []
+    return [found for child in below for found in find_corpora(child, depth=depth - 1)]
+
+
+def _locate(path: Path) -> Path:
+    found = find_corpora(path) if path.is_dir() else [path]
+    if not found:
+        raise SercueError(
+            f"Found no corpus in {path}. Expected IEMOCAP, MELD, CREMA-D, RAVDESS, EmoDB, Parquet "
+            "files, a folder per label, or a table with the columns file and label."
+        )
+    if len(found) > 1:
+        names = ", ".join(str(corpus.relative_to(path)) for corpus in found[:8])
+        raise SercueError(f"{path} holds several corpora ({names}). Give the path of one.")
+    return found[0]
+
+
+def _reader_for(path: Path) -> ModuleType | None:
+    if not path.is_dir():
+        return None
+    for reader in _READERS:
+        if reader.recognises(path):
+            return reader
+    return next((reader for reader in _READERS_BY_CLIP_NAME if reader.NAMES.fill(path)), None)

@@ -1,0 +1,82 @@
+"""CREMA-D (Cao et al. 2014): `AudioWAV/1001_DFA_ANG_XX.wav`, with demographics and votes."""
+
+from pathlib import Path
+
+from sercue.corpora.files import AudioFile, ClipNames, audio_files
+from sercue.corpora.listing import Entry, Listing
+from sercue.corpora.sheets import Columns, number, read_sheet
+
+NAMES = ClipNames(r"(?P<actor>1\d{3})_(?P<sentence>[A-Z]{3})_(?P<emotion>[A-Z]{3})_[A-Z]{1,2}")
+DEMOGRAPHICS = "VideoDemographics.csv"
+VOTES = "processedResults/tabulatedVotes.csv"
+SENTENCES = {
+    "IEO": "It's eleven o'clock.",
+    "TIE": "That is exactly what happened.",
+    "IOM": "I'm on my way to the meeting.",
+    "IWW": "I wonder what this is about.",
+    "TAI": "The airplane is almost full.",
+    "MTI": "Maybe tomorrow it will be cold.",
+    "IWL": "I would like a new alarm clock.",
+    "ITH": "I think I have a doctor's appointment.",
+    "DFA": "Don't forget a jacket.",
+    "ITS": "I think I've seen this before.",
+    "TSI": "The surface is slick.",
+    "WSI": "We'll stop in a couple of minutes.",
+}
+_AUDIO_FOLDERS = ("AudioWAV", "AudioMP3")
+_RENAMED = {"1040_ITH_SAD_X": "1040_ITH_SAD_XX"}  # misnamed in older copies
+_VOTED = {"angry": "a", "disgust": "d", "fear": "f", "happy": "h", "neutral": "n", "sad": "s"}
+
+
+def recognises(folder: Path) -> bool:
+    return any(NAMES.fill(folder / name) for name in _AUDIO_FOLDERS)
+
+
+def read(root: Path) -> Listing:
+    audio = next((root / name for name in _AUDIO_FOLDERS if NAMES.fill(root / name)), root)
+    tables = root.parent if root.name in _AUDIO_FOLDERS else root
+    genders, votes = _read_genders(tables / DEMOGRAPHICS), _read_votes(tables / VOTES)
+    entries = [_entry(clip, genders, votes) for clip in audio_files(audio, root)]
+    return Listing("CREMA-D", "crema-d", entries)
+
+
+def split_of(actor: int) -> str:
+    return {0: "test", 4: "test", 1: "validation"}.get(actor % 8, "train")
+
+
+def _entry(clip: AudioFile, genders: dict[str, str], votes: dict[str, dict[str, float]]) -> Entry:
+    stem = _RENAMED.get(clip.stem, clip.stem)
+    if not (name := NAMES.match(stem)):
+        return Entry(stem, clip.file, reason="not named like a CREMA-D clip")
+    return Entry(
+        stem,
+        clip.file,
+        clip.path,
+        label=name["emotion"],
+        text=SENTENCES.get(name["sentence"]),
+        speaker=name["actor"],
+        gender=genders.get(name["actor"]),
+        split=split_of(int(name["actor"])),
+        votes=votes.get(stem),
+    )
+
+
+def _read_genders(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    rows = read_sheet(path, Columns({"actor": "actorid", "sex": "sex"}, ("actor", "sex")))
+    return {row["actor"]: sex for row in rows if (sex := row["sex"].lower()) in ("female", "male")}
+
+
+def _read_votes(path: Path) -> dict[str, dict[str, float]]:
+    """The votes of those who heard the voice alone: the rows numbered 1xxxxx."""
+    if not path.is_file():
+        return {}
+    columns = Columns({"number": "", "file": "filename", **_VOTED}, ("file", *_VOTED))
+    return {
+        _RENAMED.get(row["file"], row["file"]): {
+            label: int(count) for label in _VOTED if (count := number(row[label], path))
+        }
+        for row in read_sheet(path, columns)
+        if row["number"].startswith("1")
+    }

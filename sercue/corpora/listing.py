@@ -1,0 +1,151 @@
+"""Turns what a reader found into a Corpus, in which every clip is used or excluded."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from sercue import limits
+from sercue.corpora import files
+from sercue.corpora.corpus import NUMBER_COLUMNS, OBJECT_COLUMNS, Corpus, Rating
+from sercue.errors import SercueError
+from sercue.labels import LABELS, find_label, merged_labels, parse_labels
+
+NO_CUES = "missing from the cue table"
+DUPLICATE = "duplicate of another clip"
+_UNREADABLE = (files.MISSING, files.EMPTY, files.LFS_POINTER, NO_CUES)
+_TURN_COLUMNS = ["id", "dialogue", "turn", "speaker", "text", "path", "label"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A clip as its corpus lists it. Without a `file` it is a line of dialogue and no clip."""
+
+    id: str
+    file: str | None
+    path: str | None = None
+    label: str | None = None  # in the corpus's own spelling
+    text: str | None = None
+    speaker: str | None = None
+    gender: str | None = None
+    session: str | None = None
+    dialogue: str | None = None
+    turn: int | None = None
+    split: str | None = None
+    votes: Mapping[str, float] | None = None
+    valence: float | None = None
+    activation: float | None = None
+    dominance: float | None = None
+    volume: float | None = None
+    volume_variation: float | None = None
+    pitch: float | None = None
+    pitch_variation: float | None = None
+    rate: float | None = None
+    duration: float | None = None
+    reason: str | None = None  # set by a reader that already knows why the clip cannot be used
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    format: str
+    entries: Sequence[Entry]
+    licensed: bool = False
+    needs_files: bool = True  # False for cue tables and embedded audio
+    ratings: Mapping[str, Sequence[Rating]] = field(default_factory=dict)
+    embedded: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+
+
+def assemble(listing: Listing, root: Path, label_set: str | None) -> Corpus:
+    chosen = LABELS if label_set is None else parse_labels(label_set)
+    merged = merged_labels(label_set)
+    table = _tabulate(listing.entries, merged)
+    table["reason"] = pd.Series(_reasons(listing, list(table["label"]), chosen), dtype=object)
+    listed = table[table["file"].notna()]
+    clips = listed[listed["reason"].isna()].drop(columns="reason")
+    excluded = listed.loc[listed["reason"].notna(), ["id", "file", "reason"]]
+    if clips.empty:
+        causes = Counter(excluded["reason"]).most_common(3)
+        found = "; ".join(f"{reason}: {count:,}" for reason, count in causes) or "it lists none"
+        raise SercueError(f"No clip of {root} can be used ({found}).")
+    turns = table.loc[table["dialogue"].notna() & (table["reason"] != DUPLICATE), _TURN_COLUMNS]
+    present = set(clips["label"])
+    return Corpus(
+        name=listing.name,
+        format=listing.format,
+        root=root,
+        labels=tuple(label for label in chosen if label in present),
+        licensed=listing.licensed,
+        clips=clips.reset_index(drop=True),
+        excluded=excluded.assign(unreadable=excluded["reason"].isin(_UNREADABLE)).reset_index(
+            drop=True
+        ),
+        turns=turns.drop_duplicates("id").sort_values(["dialogue", "turn"], ignore_index=True),
+        label_set=label_set,
+        ratings=listing.ratings,
+        embedded=listing.embedded,
+    )
+
+
+def with_unique_ids(entries: Sequence[Entry]) -> list[Entry]:
+    """Where stems repeat across folders, the folder becomes part of the id."""
+    places = [str(entry.file).rpartition("/")[0] for entry in entries]
+    distinct = {(entry.id, place) for entry, place in zip(entries, places, strict=True)}
+    uses = Counter(stem for stem, _ in distinct)
+    return [
+        replace(entry, id=f"{place}/{entry.id}") if place and uses[entry.id] > 1 else entry
+        for entry, place in zip(entries, places, strict=True)
+    ]
+
+
+def _tabulate(entries: Sequence[Entry], merged: Mapping[str, str]) -> pd.DataFrame:
+    columns = {
+        name: [getattr(entry, name) for entry in entries]
+        for name in (*OBJECT_COLUMNS, *NUMBER_COLUMNS)
+    }
+    known = {word: find_label(word or "") for word in set(columns["label"])}
+    columns["label"] = [merged.get(known[word] or "", known[word]) for word in columns["label"]]
+    if merged:
+        columns["votes"] = [votes and _merge_votes(votes, merged) for votes in columns["votes"]]
+    return pd.DataFrame(
+        {
+            name: pd.Series(values, dtype=object if name in OBJECT_COLUMNS else float)
+            for name, values in columns.items()
+        }
+    )
+
+
+def _merge_votes(votes: Mapping[str, float], merged: Mapping[str, str]) -> dict[str, float]:
+    total: dict[str, float] = {}
+    for label, count in votes.items():
+        counted_as = merged.get(label, label)
+        total[counted_as] = total.get(counted_as, 0) + count
+    return total
+
+
+def _reasons(
+    listing: Listing, labels: Sequence[str | None], chosen: Sequence[str]
+) -> list[str | None]:
+    """Why each entry is excluded, or None where it is used."""
+    used: set[str] = set()
+    reasons = []
+    for entry, label in zip(listing.entries, labels, strict=True):
+        reason = entry.reason
+        if label is None:
+            reason = reason or (
+                f"unknown label {entry.label[:40]!r}" if entry.label else "no label"
+            )
+        elif label not in chosen:
+            reason = "label outside the chosen set"
+        elif entry.id in used:
+            reason = DUPLICATE
+        elif len(entry.text or "") > limits.MAX_TEXT_CHARACTERS:
+            reason = f"transcript over {limits.MAX_TEXT_CHARACTERS:,} characters"
+        elif reason is None and listing.needs_files:
+            reason = files.fault(entry.path)
+        if reason is None:
+            used.add(entry.id)
+        reasons.append(reason)
+    return reasons
