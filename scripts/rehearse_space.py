@@ -20,6 +20,8 @@ import yaml
 from gradio_client import Client, handle_file
 
 START_SECONDS = 300
+SHOW_VERSIONS = """from importlib.metadata import version
+print("  ", *(f"{name} {version(name)}" for name in ("torch", "gradio", "av")), flush=True)"""
 NOT_UPLOADED = shutil.ignore_patterns(".*", "__pycache__")
 
 
@@ -35,6 +37,7 @@ def build(source: Path, python: str, work: Path) -> list[str]:
     extras = [f"gradio[oauth,mcp]=={settings['sdk_version']}", "spaces"]
     pip = [work / "venv/bin/pip", "install", "--quiet", "-r", "requirements.txt", *extras]
     subprocess.run(pip, cwd=work, check=True)
+    subprocess.run([work / "venv/bin/python", "-c", SHOW_VERSIONS], check=True)
 
     print("2. Copying the code, read-only", flush=True)
     shutil.copytree(source, work / "app", ignore=NOT_UPLOADED)

@@ -1,7 +1,5 @@
 """Predictions and annotations as tables, and annotations back in from them."""
 
-import csv
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sercue import limits, storage
+from sercue import limits, spreadsheet, storage
 from sercue.corpora.sheets import Columns, Row, read_sheet
 from sercue.errors import SercueError
 from sercue.evaluation import report
@@ -26,9 +24,6 @@ _ANNOTATION_COLUMNS = Columns(
     {"id": "id", "corrected_label": "correctedlabel", "flagged": "flagged", "note": "note"},
     required=("id", "corrected_label", "flagged", "note"),
 )
-# A spreadsheet runs a cell that starts so, unless an apostrophe comes first. Text that starts with
-# an apostrophe gets a second one, so that importing can always take one away.
-_NEEDS_APOSTROPHE = re.compile(r"^(?=[\s=+\-@'])")
 _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 
 
@@ -42,7 +37,7 @@ def export_run(run: Run, path: Path) -> None:
     """Write a row for each clip as CSV or Parquet, or the whole run as one HTML report."""
     match path.suffix.lower():
         case ".csv":
-            content = _spreadsheet(_table(run))
+            content = spreadsheet.to_csv(_table(run))
         case ".parquet":
             content = _table(run).to_parquet(index=False)
         case ".html":
@@ -64,16 +59,6 @@ def _table(run: Run) -> pd.DataFrame:
     clips = run.clips.drop(columns=_INTERNAL_COLUMNS).assign(protocol=run.info.protocol)
     leading = [column for column in _LEADING_COLUMNS if column in clips]
     return clips[[*leading, *clips.columns.drop(leading)]]
-
-
-def _spreadsheet(table: pd.DataFrame) -> bytes:
-    def guard(cell: Any) -> Any:
-        return _NEEDS_APOSTROPHE.sub("'", cell) if isinstance(cell, str) else cell
-
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    guarded = table.assign(**texts.map(guard))
-    # Excel needs the byte-order mark to read UTF-8.
-    return guarded.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
 
 
 def _read(path: Path) -> Iterator[Row]:
