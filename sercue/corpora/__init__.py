@@ -3,7 +3,7 @@
 from pathlib import Path
 from types import ModuleType
 
-from sercue.corpora import crema_d, emodb, folders, meld, ravdess, table
+from sercue.corpora import crema_d, emodb, folders, iemocap, meld, parquet, ravdess, table
 from sercue.corpora.corpus import Corpus
 from sercue.corpora.files import subfolders
 from sercue.corpora.listing import assemble
@@ -12,7 +12,7 @@ from sercue.errors import SercueError
 __all__ = ["Corpus", "find_corpora", "open_corpus"]
 
 # A reader has `recognises(path)` and `read(path)`. The first to recognise a path reads it.
-_READERS = (meld, crema_d, ravdess, emodb, table, folders)
+_READERS = (iemocap, meld, crema_d, ravdess, emodb, parquet, table, folders)
 # Clips copied out of these corpora are known by their names, unless the user has labelled them.
 _READERS_BY_CLIP_NAME = (crema_d, ravdess, emodb)
 _SEARCH_DEPTH = 3
@@ -27,7 +27,7 @@ def open_corpus(path: str | Path, labels: str | None = None) -> Corpus:
         raise SercueError("No corpus was given. Give the path of its folder or table.")
     try:
         root = _locate(Path(path).expanduser().resolve(strict=True))
-        reader = _reader_for(root) or table
+        reader = _reader_for(root) or (parquet if root.suffix.lower() == ".parquet" else table)
         return assemble(reader.read(root), root, labels)
     except OSError as error:
         raise SercueError(f"Cannot read {error.filename or path}: {error.strerror}.") from error

@@ -38,7 +38,7 @@ class Corpus:
     labels: tuple[str, ...]
     licensed: bool  # licensed per user, so never to be served in public
     clips: pd.DataFrame = field(repr=False)  # the used ones: OBJECT_COLUMNS and NUMBER_COLUMNS
-    excluded: pd.DataFrame = field(repr=False)  # id, file, reason, unreadable
+    excluded: pd.DataFrame = field(repr=False)  # id, file, reason, unreadable, split, speaker...
     turns: pd.DataFrame = field(repr=False)  # every dialogue turn in order, excluded ones too
     label_set: str | None = None
     ratings: Mapping[str, Sequence[Rating]] = field(default_factory=dict, repr=False)

@@ -24,7 +24,7 @@ SENTENCES = {
     "WSI": "We'll stop in a couple of minutes.",
 }
 _AUDIO_FOLDERS = ("AudioWAV", "AudioMP3")
-_RENAMED = {"1040_ITH_SAD_X": "1040_ITH_SAD_XX"}  # misnamed in older copies
+RENAMED = {"1040_ITH_SAD_X": "1040_ITH_SAD_XX"}  # misnamed in older copies
 _VOTED = {"angry": "a", "disgust": "d", "fear": "f", "happy": "h", "neutral": "n", "sad": "s"}
 
 
@@ -45,7 +45,7 @@ def split_of(actor: int) -> str:
 
 
 def _entry(clip: AudioFile, genders: dict[str, str], votes: dict[str, dict[str, float]]) -> Entry:
-    stem = _RENAMED.get(clip.stem, clip.stem)
+    stem = RENAMED.get(clip.stem, clip.stem)
     if not (name := NAMES.match(stem)):
         return Entry(stem, clip.file, reason="not named like a CREMA-D clip")
     return Entry(
@@ -74,7 +74,7 @@ def _read_votes(path: Path) -> dict[str, dict[str, float]]:
         return {}
     columns = Columns({"number": "", "file": "filename", **_VOTED}, ("file", *_VOTED))
     return {
-        _RENAMED.get(row["file"], row["file"]): {
+        RENAMED.get(row["file"], row["file"]): {
             label: int(count) for label in _VOTED if (count := number(row[label], path))
         }
         for row in read_sheet(path, columns)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sercue.corpora.fields import find_split
+from sercue.corpora.fields import find_split, listing
 from sercue.corpora.files import AudioFile, audio_files, subfolders
-from sercue.corpora.listing import Entry, Listing, with_unique_ids
+from sercue.corpora.listing import Entry, Listing
 from sercue.labels import find_label
 
 
@@ -14,8 +14,7 @@ def recognises(folder: Path) -> bool:
 
 
 def read(root: Path) -> Listing:
-    entries = with_unique_ids([_entry(clip) for clip in audio_files(root)])
-    return Listing(root.name, "folders", entries)
+    return listing(root.name, "folders", [_entry(clip) for clip in audio_files(root)])
 
 
 def _entry(clip: AudioFile) -> Entry:

@@ -16,6 +16,7 @@ from sercue.labels import LABELS, find_label, merged_labels, parse_labels
 NO_CUES = "missing from the cue table"
 DUPLICATE = "duplicate of another clip"
 _UNREADABLE = (files.MISSING, files.EMPTY, files.LFS_POINTER, NO_CUES)
+_EXCLUDED_COLUMNS = ["id", "file", "reason", "split", "speaker", "session"]
 _TURN_COLUMNS = ["id", "dialogue", "turn", "speaker", "text", "path", "label"]
 
 
@@ -65,7 +66,7 @@ def assemble(listing: Listing, root: Path, label_set: str | None) -> Corpus:
     table["reason"] = pd.Series(_reasons(listing, list(table["label"]), chosen), dtype=object)
     listed = table[table["file"].notna()]
     clips = listed[listed["reason"].isna()].drop(columns="reason")
-    excluded = listed.loc[listed["reason"].notna(), ["id", "file", "reason"]]
+    excluded = listed.loc[listed["reason"].notna(), _EXCLUDED_COLUMNS]
     if clips.empty:
         causes = Counter(excluded["reason"]).most_common(3)
         found = "; ".join(f"{reason}: {count:,}" for reason, count in causes) or "it lists none"

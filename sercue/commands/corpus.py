@@ -1,0 +1,48 @@
+"""Say what a corpus holds, without running a model."""
+
+import argparse
+import json
+from collections import Counter
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PATH", help="a corpus folder, table or Parquet file")
+    parser.add_argument("--labels", metavar="SET", help="a,b,c, iemocap4 or iemocap6")
+    parser.add_argument("--excluded", action="store_true", help="also list each excluded clip")
+    parser.add_argument("--json", action="store_true")
+
+
+def run(args: argparse.Namespace) -> int:
+    from sercue.corpora import open_corpus
+    from sercue.corpora.splits import split_names
+
+    corpus = open_corpus(args.path, args.labels)
+    clips, excluded = corpus.clips, corpus.excluded
+    labels = Counter(clips["label"])
+    summary = {
+        "format": corpus.format,
+        "listed": len(clips) + len(excluded),
+        "clips": len(clips),
+        "speakers": clips["speaker"].nunique(),
+        "labels": {label: labels[label] for label in corpus.labels},
+        "splits": dict(Counter(clips["split"].dropna()).most_common()),
+        "excluded": dict(Counter(excluded["reason"]).most_common()),
+        "split_names": split_names(corpus),
+    }
+    left_out = excluded[["file", "reason"]].to_dict("records") if args.excluded else []
+    if args.json:
+        print(json.dumps(summary | ({"excluded_clips": left_out} if args.excluded else {})))
+        return 0
+    for name, value in summary.items():
+        print(f"{name.replace('_', ' '):12} {_as_text(value)}")
+    for clip in left_out:
+        print(f"Excluded {clip['file']}: {clip['reason']}")
+    return 0
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{name}: {count:,}" for name, count in value.items()]
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return f"{value:,}" if isinstance(value, int) else str(value)
