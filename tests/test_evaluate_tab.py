@@ -23,6 +23,7 @@ from playwright.sync_api import expect
 
 from sercue.evaluation import store
 from sercue.storage import ASSETS
+from sercue.ui import access, loading
 
 
 def copy_clips(corpora, folder, *patterns):
@@ -105,6 +106,7 @@ def test_run_click_a_cell_play_relabel_restart_and_export(page, browser, server,
 
 @pytest.mark.usefixtures("home")
 def test_a_cancelled_run_resumes_and_its_dialogue_plays(page):
+    loading.start(access.analyzer()).result()
     choose_corpus(page, ASSETS / "demo-corpus")
     expect(page.locator(".setup")).to_contain_text("These dialogues are synthetic")
     button(page, "Evaluate 24 clips").click()

@@ -8,13 +8,13 @@ from typing import Any
 import gradio as gr
 
 from sercue.ui import access, clip_view
+from sercue.ui.calls import Call, served
 from sercue.ui.conversations import segments, sources
-from sercue.ui.evaluate.calls import Call, served
 from sercue.ui.recorder import event_text, recorder
 from sercue.ui.visit import PAGE_ONLY
 from sercue.ui.widgets import widget
 
-_PARTS = ("evaluate/state", "evaluate/controls", "conversations/timeline", "conversations/board")
+_PARTS = ("calls", "controls", "conversations/timeline", "conversations/board")
 
 
 def build_recorded() -> None:

@@ -6,9 +6,9 @@ from urllib.parse import quote
 from sercue.conversations import exports
 from sercue.errors import SercueError
 from sercue.ui import access, loading
+from sercue.ui.calls import Call, Json
 from sercue.ui.clip_view import clip_view_value, predictions_value
 from sercue.ui.conversations import sessions
-from sercue.ui.evaluate.calls import Call, Json
 
 
 def advance(visitor: str, session: str) -> Json:

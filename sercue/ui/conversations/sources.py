@@ -15,11 +15,10 @@ from sercue.errors import SercueError
 from sercue.results import Analysis, Request
 from sercue.storage import ASSETS
 from sercue.ui import access, loading
+from sercue.ui.calls import Json, Upload
 from sercue.ui.clip_view import contours_value, numbers
 from sercue.ui.conversations import sessions
 from sercue.ui.conversations.sessions import Session
-from sercue.ui.evaluate.annotating import Upload
-from sercue.ui.evaluate.calls import Json
 from sercue.ui.recorder import received_file
 
 _decoding = threading.Semaphore(2)  # an hour of stereo takes 460 MB

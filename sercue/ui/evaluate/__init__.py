@@ -3,12 +3,12 @@
 import gradio as gr
 
 from sercue.ui import access, clip_view
+from sercue.ui.calls import served
 from sercue.ui.evaluate import annotating, batch, explorer, scores
-from sercue.ui.evaluate.calls import served
 from sercue.ui.widgets import widget
 
 _PARTS = (
-    *("state", "controls", "setup", "job", "matrix", "scores", "charts", "breakdowns"),
+    *("place", "setup", "job", "matrix", "scores", "charts", "breakdowns"),
     *("filters", "map", "annotation", "evidence", "opened", "explorer"),
 )
 _OPEN_LINKED_TAB = """() => ({
@@ -23,7 +23,7 @@ def build(page: gr.Blocks, tabs: gr.Tabs) -> None:
     calls += [] if public else batch.OWNER_CALLS
     widget(
         "evaluate/evaluate",
-        uses=(*clip_view.PARTS, *(f"evaluate/{part}" for part in _PARTS)),
+        uses=(*clip_view.PARTS, "calls", "controls", *(f"evaluate/{part}" for part in _PARTS)),
         server_functions=[served(call) for call in calls],
         elem_id="evaluate",
         public=public,

@@ -1,6 +1,5 @@
 """A visitor's annotations, and the files that carry them in and out."""
 
-from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import quote
 
@@ -10,7 +9,8 @@ from sercue import limits
 from sercue.evaluation import exports
 from sercue.evaluation.annotations import Annotations
 from sercue.ui import access
-from sercue.ui.evaluate.calls import Call, Json, ShownRun
+from sercue.ui.calls import Call, Json, Upload
+from sercue.ui.evaluate.shown_run import ShownRun
 from sercue.ui.recorder import received_file
 
 LISTED_CHANGES = 50
@@ -20,12 +20,6 @@ class Changes(TypedDict, total=False):
     label: str | None
     flagged: bool
     note: str
-
-
-@dataclass(frozen=True)
-class Upload:
-    path: str
-    name: str
 
 
 def annotation(visitor: str, run: str, clip: str) -> Json:

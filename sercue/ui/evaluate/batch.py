@@ -7,15 +7,16 @@ from typing import Any
 
 from sercue import protocols, storage
 from sercue.corpora import Corpus
+from sercue.corpora.download import LICENCES, download
 from sercue.corpora.splits import Split, make_split, split_names
 from sercue.errors import SercueError
 from sercue.evaluation import runner, store
 from sercue.evaluation.runs import RunInfo
 from sercue.labels import LABEL_SETS
 from sercue.results import CLASSIFIERS
-from sercue.ui import access
+from sercue.ui import access, loading
+from sercue.ui.calls import Call, Json
 from sercue.ui.evaluate import jobs
-from sercue.ui.evaluate.calls import Call, Json
 
 DEMO_CORPUS = storage.ASSETS / "demo-corpus"
 SYNTHETIC = "These dialogues are synthetic: they show how the tab works, not how good a model is."
@@ -149,11 +150,9 @@ def start_training(visitor: str, choice: Choice, name: str, adapter: bool) -> Js
 
 
 def start_download(visitor: str, name: str, split: str | None) -> Json:
-    from sercue.corpora.download import download
-
     def work(job: jobs.Job) -> None:
         job.corpus = str(download(name, split=split, progress=job.progress))
-        job.message = f"Downloaded to {job.corpus}."
+        job.message = f"Downloaded to {job.corpus}. {LICENCES[name.casefold()]}"
 
     return jobs.start(visitor, f"Downloading {name}", work)
 
@@ -176,9 +175,13 @@ def _evaluate(
     classifiers: Sequence[str],
     **options: Any,
 ) -> None:
+    analyzer = access.analyzer(model)
+    for sentence in loading.progress(analyzer):
+        job.progress(sentence)
+    job.progress("Analysing the first clips")
     steps = runner.evaluate_in_steps(
         corpus,
-        analyzer=access.analyzer(model),
+        analyzer=analyzer,
         split=split.name,
         protocol=protocol or None,
         classifiers=classifiers,

@@ -13,8 +13,9 @@ from sercue.errors import SercueError
 from sercue.evaluation import compare, queries, reopen
 from sercue.evaluation.runs import Run
 from sercue.ui import access
+from sercue.ui.calls import Call, Json
 from sercue.ui.clip_view import clip_view_value
-from sercue.ui.evaluate.calls import Call, Json, ShownRun
+from sercue.ui.evaluate.shown_run import ShownRun
 
 PAGE_SIZE = 50
 TURNS_BEFORE, TURNS_AFTER = 6, 3

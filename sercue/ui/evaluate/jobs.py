@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sercue.errors import SercueError
-from sercue.ui.evaluate.calls import Json
+from sercue.ui.calls import Json
 
 MOST_WAITING = 20
 _REMEMBERED_VISITORS = 1000

@@ -1,14 +1,16 @@
 """A run's scores, and the views that break them down."""
 
 from dataclasses import replace
+from importlib import import_module
 
 from sercue.cues import CUES
 from sercue.evaluation import compare, curves, metrics, queries
 from sercue.evaluation.runs import Run
 from sercue.labels import LABELS
 from sercue.ui import access
+from sercue.ui.calls import Call, Json
 from sercue.ui.evaluate import batch
-from sercue.ui.evaluate.calls import Call, Json, ShownRun
+from sercue.ui.evaluate.shown_run import ShownRun
 
 LISTED_SKIPS = 500
 LISTED_GROUPS = 1000  # of speakers in a menu, or slices in a table
@@ -49,6 +51,8 @@ def intervals(visitor: str, run: ShownRun) -> Json:
 
 
 def roc(visitor: str, run: ShownRun) -> Json:
+    # SciPy trips over a half-imported torch, and the page imports it in the background at start.
+    import_module("torch")
     shown = run.load(visitor)
     return {x: curves.roc(shown, x) for x in shown.info.classifiers}
 

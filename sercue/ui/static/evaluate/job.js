@@ -12,7 +12,7 @@ function jobPanel({ onrun, onend }) {
     title.textContent = job.title;
     state.textContent = [
       !job.title.startsWith(job.stage) && job.stage,
-      job.total && (job.total > 1e6 ? percent(job.done / job.total) : `${whole(job.done)} of ${whole(job.total)}`),
+      job.total && `${whole(job.done)} of ${whole(job.total)}`,
       job.seconds_left && `about ${roughly(job.seconds_left)} left`,
     ].filter(Boolean).join(" · ");
     bar.value = job.done / job.total || 0;

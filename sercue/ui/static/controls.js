@@ -1,4 +1,4 @@
-// The tab's small parts: buttons, menus, tables and number formats.
+// Small parts of a widget: buttons, menus, tables and number formats.
 
 const classifierName = (name) => CLASSIFIERS[name] ?? name;
 const whole = (number) => number.toLocaleString("en");

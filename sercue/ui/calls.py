@@ -11,8 +11,6 @@ from pydantic import ValidationError, validate_call
 from pydantic_core import to_json
 
 from sercue.errors import SercueError
-from sercue.evaluation.annotations import Annotations
-from sercue.evaluation.runs import Run
 from sercue.ui import access
 
 Json = dict[str, Any]
@@ -20,14 +18,11 @@ Call = Callable[..., Json]
 
 
 @dataclass(frozen=True)
-class ShownRun:
-    """A run as one visitor is looking at it."""
+class Upload:
+    """A file that the script has sent; `recorder.received_file` checks it."""
 
-    id: str
-    corrected: bool = False
-
-    def load(self, visitor: str) -> Run:
-        return Annotations(visitor).apply(access.run(self.id), corrected=self.corrected)
+    path: str
+    name: str
 
 
 def served(call: Call) -> Callable[..., Response]:
