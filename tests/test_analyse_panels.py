@@ -6,6 +6,7 @@ import pytest
 from page_steps import TIMETABLE, open_panel, shown, upload, wait_for_verdicts
 from playwright.sync_api import expect
 
+from sercue import explain
 from sercue.calibration import SCRIPT, Calibration
 from sercue.errors import SercueError
 from sercue.results import Request, Turn
@@ -53,6 +54,19 @@ def test_what_if_raises_the_voice_by_the_chosen_interval(page):
     old, new = (float(pitch.text_content().split()[0]) for pitch in (before, after))
     assert new / old == pytest.approx(2 ** (7 / 12), rel=0.06)
     expect(panel.locator(".changed [data-classifier]")).to_have_count(2)
+
+
+def test_inside_the_kan_shows_moments_words_and_curves(page, analyzer):
+    upload(page, TIMETABLE)
+    panel = open_panel(page, "Inside the KAN")
+    heard = analyzer.analyze(Request(TIMETABLE))
+    names = [curve.name for curve in explain.curves(analyzer, heard)]
+    expect(panel.locator(".spline figcaption span")).to_have_text(names)
+    expect(panel.locator(".moment")).to_have_count(len(explain.moments(analyzer, heard)))
+    expect(panel.locator(".word")).to_have_text(heard.transcript.split())
+
+    page.get_by_role("button", name="Bad news").click()
+    expect(panel.locator(".word", has_text="sorry")).to_be_visible()
 
 
 def test_a_calibration_is_kept_by_one_browser_and_can_be_carried_to_another(page):

@@ -11,7 +11,7 @@ from sercue import limits
 from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.storage import ASSETS
-from sercue.ui import access, calibrate, loading, what_if_prompt, what_if_voice
+from sercue.ui import access, calibrate, inside_kan, loading, what_if_prompt, what_if_voice
 from sercue.ui.clip_view import Json, clip_view
 from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, Choices, judge, read_clip
 from sercue.ui.recorder import event_text, received_file, recorder
@@ -64,6 +64,7 @@ class AnalyseTab:
         with gr.Column(visible=False) as self.panels:
             what_if_prompt.build(self.bench)
             what_if_voice.build(self.bench)
+            inside_kan.build(self.bench)
         calibrate.build(self.bench, self.model, self.calibration)
 
     def _listen(self, page: gr.Blocks) -> None:
