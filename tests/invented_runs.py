@@ -53,7 +53,13 @@ def invent_run(count=240, *, seed=0, skill=1.5, outputs=LABELS, dimensions=16, c
     embeddings += 2 * centres[np.argmax(truth == list(LABELS), axis=1)]
     analyses = {
         clip_id: Analysis(
-            Request(None), 2.0, clip_id, m, thresholds.read(m), prompt=text * 10, embedding=vector
+            Request(None),
+            2.0,
+            clip_id,
+            m,
+            thresholds.read(m),
+            prompt=f"{text} " * 10,
+            embedding=vector,
         )
         for clip_id, text, m, vector in zip(
             ids, corpus.clips["text"], measured, embeddings, strict=True

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import httpx
 import pytest
+from explorer_steps import expect_saved, follow_link
 from gradio_client import Client, handle_file
 from invented_runs import invent_corpus, invent_run
+from playwright.sync_api import expect
 
 from sercue import limits
 from sercue.corpora import open_corpus
@@ -142,3 +144,20 @@ def test_a_licensed_corpus_is_served_behind_a_login(owner):
         assert httpx.post(f"{address}gradio_api/component_server", json={}).status_code == 401
         member = Visitor(address, username="member", password="secret")
         assert member.ask("overview", run={"id": runs["licensed"]})["has_audio"]
+
+
+def test_a_browser_logs_in_and_keeps_its_note_over_a_reload(owner, browser):
+    root, runs = owner
+    policy = access.Policy(public=True, data=root / "data", logins=(("member", "secret"),))
+    with serving(policy) as address, browser.new_context() as context:
+        tab = context.new_page()
+        tab.goto(address)
+        tab.get_by_label("username").fill("member")
+        tab.get_by_label("password").fill("secret")
+        tab.get_by_role("button", name="Login").click()
+        expect(tab.get_by_role("tab", name="Evaluate")).to_be_visible()
+        follow_link(tab, address, store.load_run(runs["listed"]))
+        tab.get_by_label("Note", exact=True).fill("mine alone")
+        expect_saved(tab)
+        tab.reload()
+        expect(tab.get_by_label("Note", exact=True)).to_have_value("mine alone")

@@ -47,9 +47,10 @@ def reliability(run: Run, classifier: str) -> Reliability:
 
 
 def _roc(truth: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> Roc:
-    from sklearn.metrics import auc, roc_curve
-
-    false_positives, true_positives, _ = roc_curve(truth, probabilities)
+    _, rank = np.unique(-probabilities, return_inverse=True)  # tied clips pass a threshold together
+    false_positives, true_positives = (
+        np.append(0, np.bincount(rank, side).cumsum()) / side.sum() for side in (~truth, truth)
+    )
     kept = np.unique(np.linspace(0, len(false_positives) - 1, _DRAWN_POINTS).astype(int))
-    area = float(auc(false_positives, true_positives))
+    area = float(np.diff(false_positives) @ (true_positives[1:] + true_positives[:-1]) / 2)
     return Roc(false_positives[kept], true_positives[kept], area)

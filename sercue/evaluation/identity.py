@@ -60,5 +60,5 @@ def _within(excluded: pd.DataFrame, split: Split) -> pd.DataFrame:
         column = "session" if split.name.startswith("session") else "speaker"
     else:
         return excluded
-    part = excluded.reindex(columns=[column])[column]
+    part = excluded[column]
     return excluded[part.isna() | part.isin(split.test[column])]

@@ -123,12 +123,12 @@ class Run:
         for classifier in info.classifiers:
             if missing := self.missing_labels(classifier):
                 lines.append(
-                    f"{classifier} cannot output {', '.join(missing)}, so "
-                    f"{clips['label'].isin(missing).sum():,} clips are left out of its scores. "
+                    f"{classifier} cannot output {', '.join(missing)}, so its scores leave out "
+                    f"{clips['label'].isin(missing).sum():,} of the clips. "
                     "Train on this corpus to cover them."
                 )
         if duplicates := clips["duplicate_of"].notna().sum():
-            lines.append(f"{duplicates:,} clips have the same audio as another clip.")
+            lines.append(f"Clips with the same audio as another one: {duplicates:,}.")
         if "original_label" in clips and (n := (clips["label"] != clips["original_label"]).sum()):
             lines.append(f"Scored with corrected labels: {n:,} differ from the corpus's.")
         return [line for line in lines if line]
