@@ -10,6 +10,7 @@ def button(page, name, **options):
 
 
 def follow_link(page, server, run, **place):
+    page.emulate_media(reduced_motion="reduce")  # Playwright waits for a smooth scroll to end
     page.goto("about:blank")
     page.goto(f"{server}#{urlencode({'run': run.info.id, **place})}")
     expect(page.locator(".opened")).to_be_visible()

@@ -50,8 +50,11 @@ function openSetup(wanted) {
 }
 
 async function exportFile(suffix) {
+  tell("Writing the file…");
   const file = await ask("export", { run: shownRun(), suffix });
-  if (file) el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
+  if (!file) return;
+  el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
+  tell(`Exported ${file.name}.`);
 }
 
 async function deleteRun() {
