@@ -52,7 +52,9 @@ def main(crema_d: Path, clips: int, whisper: str, precision: str | None) -> None
         row = {"speech": name, "seconds": f"{min(seconds):.0f} to {max(seconds):.0f}"}
         row["words"] = str(len(" ".join(truths).split()))
         for path in ("exact", "fast"):
-            heard = [network.hear(s, [1], transcribe=True, exact=path == "exact") for s, _ in spoken]
+            heard = [
+                network.hear(s, [1], transcribe=True, exact=path == "exact") for s, _ in spoken
+            ]
             texts = [hearing.transcript.text for hearing in heard]
             row[path] = f"{word_error_rate(whisper, truths, texts):.2f}"
         rows.append(row)

@@ -95,7 +95,7 @@ def embedding_offset(
     for row, label in zip(residuals, labels, strict=False):
         if label in known:
             row -= head.label_means[known.index(label)].numpy()
-    return np.asarray(residuals.sum(0) / (len(residuals) + (1 if labels else 3)), np.float32)
+    return np.asarray(residuals.sum(0) / (len(residuals) + (0.5 if labels else 3)), np.float32)
 
 
 def _encoder(analyzer: Analyzer) -> str:

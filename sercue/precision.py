@@ -1,5 +1,7 @@
 """Runs a network in the number format that is fastest on this machine."""
 
+import ctypes
+import platform
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -42,9 +44,11 @@ def convert(network: nn.Module, precision: str, sample: Callable[[], object] | N
     looks like. A network that int8 would harm gives no sample, and gets 16-bit weights instead.
     """
     for module in network.modules():
-        if not isinstance(module, nn.Linear | nn.Embedding):
+        if not isinstance(module, nn.Linear):
+            compact = isinstance(module, nn.Embedding) and precision != "float32"
             for parameter in module.parameters(recurse=False):
-                parameter.data = parameter.data.float()
+                # A copy, because one view of the checkpoint would keep all of it in memory.
+                parameter.data = parameter.to(torch.half if compact else torch.float, copy=True)
     layers = {name: m for name, m in network.named_modules() if isinstance(m, nn.Linear)}
     inputs: dict[str, tuple[Tensor, Tensor]] = {}
     if sample is not None:
@@ -61,6 +65,8 @@ def convert(network: nn.Module, precision: str, sample: Callable[[], object] | N
             network.set_submodule(name, _Int8Linear(layer, *inputs[name]))
         else:
             network.set_submodule(name, _HalfWeightLinear(layer))
+    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps the freed weights for itself
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _float_weights(layer: nn.Linear) -> tuple[Tensor, Tensor]:

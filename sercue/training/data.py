@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 
-from sercue import cache, measuring, protocols
+from sercue import measuring, protocols
 from sercue.analysis import Analyzer
 from sercue.audio import Samples
 from sercue.corpora import Corpus
@@ -16,7 +18,7 @@ from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.models import TrainingData
 from sercue.results import Analysis, Failure, Progress, Request
-from sercue.training import augment
+from sercue.augment import copies_of
 from sercue.training.examples import Example
 from sercue.training.head import Embedded
 from sercue.training.options import Source, TrainingOptions
@@ -63,48 +65,41 @@ def embedded(
     progress: Progress | None = None,
 ) -> Embedded:
     """Embed each readable clip and `copies` altered copies of it."""
-    rows, jobs = [], []
-    for number, (corpus, clips) in enumerate(parts):
+    versions: list[_Version] = []
+    rows = []
+    for corpus, clips in parts:
         measured = protocols.measure_clips(corpus, clips, progress)
-        for clip in clips[clips.id.isin(measured)].itertuples():
-            rows.append((labels.index(clip.label), f"{number} {clip.speaker or clip.id}", number))
-            jobs.append((corpus, clip.id, measured[clip.id].digest))
+        for clip, copy in product(clips[clips.id.isin(measured)].itertuples(), range(1 + copies)):
+            versions.append(_Version(corpus, clip.id, str(measured[clip.id].digest), copy))
+            rows.append((corpus.name, clip.id, clip.speaker, copy, labels.index(clip.label)))
     if not rows:
         raise SercueError("None of the clips could be read. Check them with `sercue evaluate`.")
     vectors = []
-    for chunk in measuring.in_chunks(jobs, max(1, measuring.CLIPS_PER_STEP // (1 + copies) * 2)):
-        versions = [(digest, copy) for _, _, digest in chunk for copy in range(1 + copies)]
-        items = [
-            (corpus.audio(i), digest, copy)
-            for corpus, i, digest in chunk
-            for copy in range(1 + copies)
-        ]
-        keys = [version if version[1] else version[0] for version in versions]
-        vectors += embedder.embed_cached(keys, items, _speech_of_copies)
+    for chunk in measuring.in_chunks(versions, measuring.CLIPS_PER_STEP * (1 + copies)):
+        keys = [(v.digest, v.copy) if v.copy else v.digest for v in chunk]
+        vectors += embedder.embed_cached(keys, chunk, _speech_of)
         if progress:
-            progress("Embedding clips", len(vectors), len(jobs) * (1 + copies))
-    label, speaker, corpus_number = zip(*rows, strict=True)
-    columns = (label, pd.factorize(np.array(speaker))[0], range(len(rows)), corpus_number)
-    repeated = (torch.tensor(column).repeat_interleave(1 + copies) for column in columns)
-    return Embedded(torch.tensor(np.stack(vectors)), *repeated)
+            progress("Embedding clips", len(vectors), len(versions))
+    table = pd.DataFrame(rows, columns=["corpus", "id", "speaker", "copy", "label"])
+    return Embedded(
+        torch.tensor(np.stack(vectors)), torch.tensor(table.pop("label").tolist()), table
+    )
 
 
-def _speech_of_copies(items: list[tuple[measuring.Source, str, int]]) -> list[Samples]:
-    by_clip: dict[str, tuple[measuring.Source, str, list[int]]] = {}
-    for source, digest, copy in items:
-        by_clip.setdefault(digest, (source, digest, []))[2].append(copy)
-    made = dict(zip(by_clip, measuring.on_all_cores(_copies, list(by_clip.values())), strict=True))
-    return [made[digest][copy] for _, digest, copy in items]
+class _Version(NamedTuple):
+    corpus: Corpus
+    clip_id: str
+    digest: str
+    copy: int
 
 
-def _copies(job: tuple[measuring.Source, str, list[int]]) -> dict[int, Samples]:
-    """Copy 0 is the clip itself. The others are the same whenever they are made."""
-    source, digest, wanted = job
-    speech = measuring.trimmed(source)
-    return {
-        copy: augment.augment(speech, int(cache.key(digest, copy), 16)) if copy else speech
-        for copy in wanted
-    }
+def _speech_of(versions: list[_Version]) -> list[Samples]:
+    """Each clip is decoded once, however many of its copies are wanted."""
+    jobs: dict[str, Any] = {}
+    for corpus, clip_id, digest, copy in versions:
+        jobs.setdefault(digest, (corpus.audio(clip_id), digest, []))[2].append(copy)
+    made = dict(zip(jobs, measuring.on_all_cores(copies_of, list(jobs.values())), strict=True))
+    return [made[version.digest][version.copy] for version in versions]
 
 
 def requests(

@@ -18,8 +18,9 @@ WITHOUT_A_CUE, WITHOUT_CONTEXT = 0.12, 0.06
 SCRIPTED_BELOW = 0.05  # distinct sentences per clip
 OWN_SENTENCE = 0.25  # how often a scripted voice keeps its words
 MATCHING_VOICE = 0.7  # how often a lent voice has the emotion of the words
-NEUTRAL_LINES = 0.25  # the share that get a lent voice, which evens out the labels
-RECAST_DIALOGUES = 0.3
+VOICE_REPEATS = 3  # voices are learnt slowly, while words are soon learnt by heart
+TELLING_LINES, NEUTRAL_LINES = 0.6, 0.15  # the shares that get a lent voice
+RECAST_DIALOGUES = 0.2
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,13 @@ def _crossed(voices: list[Example], lines: list[Example], random: Random) -> Ite
     for line in lines:
         yield _varied(line, random, never="cues")
     # Plain words in a clear voice: the voice decides.
-    for number, voice in enumerate(voices * 2):
+    for number, voice in enumerate(voices * VOICE_REPEATS):
         text = voice.text if random.random() < OWN_SENTENCE else random.choice(plain).text
         spoken = Example(Request(None), text, voice.readings, voice.label, f"voice {number}")
         yield _varied(spoken, random, never="text")
     # Telling words in a lent voice that mostly agrees: both count.
     for number, line in enumerate(lines):
-        if line.label != "neutral" or random.random() < NEUTRAL_LINES:
+        if random.random() < (NEUTRAL_LINES if line.label == "neutral" else TELLING_LINES):
             spoken = Example(
                 Request(None), line.text, lent_voice(line), line.label, f"line {number}"
             )

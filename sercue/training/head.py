@@ -1,8 +1,10 @@
 """Trains Whisper-KAN's head on embeddings."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 
+import pandas as pd
 import torch
 from kan.spline import B_batch
 from torch import Tensor
@@ -10,38 +12,47 @@ from torch.nn import functional as F
 
 from sercue import precision
 from sercue.classifiers.whisper_kan import ORDER, KanHead
-from sercue.training.projection import discriminant_projection
+from sercue.training.projection import discriminants
 
 EPOCHS, PATIENCE = 30, 4
 STEPS_PER_EPOCH = 10
-WEIGHT_DECAY, ROUGHNESS = 1e-4, 1e-2
+WEIGHT_DECAY, ROUGHNESS = 3e-5, 3e-3
+SHRINKAGES = (0.3, 1.0, 3.0)  # fewer clips want more
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Embedded:
     """One row for each clip, and for each altered copy of it."""
 
     embeddings: Tensor
     labels: Tensor
-    speakers: Tensor
-    clips: Tensor  # copies of a clip share its number
-    corpora: Tensor
+    rows: pd.DataFrame  # corpus, id, speaker, and copy, which is 0 for the clip itself
+
+    def where(self, condition: pd.Series) -> "Embedded":
+        kept = torch.tensor(condition.to_numpy())
+        return Embedded(self.embeddings[kept], self.labels[kept], self.rows[condition])
 
 
 def train_head(
     train: Embedded, validation: Embedded, *, label_count: int, layer_count: int, project: bool
 ) -> KanHead:
-    """L-BFGS on cross-entropy with the labels weighted equally, stopping early on `validation`."""
+    """`validation` chooses how cautious the projection is, and when to stop."""
     device = precision.device()
     embeddings, labels = train.embeddings.to(device), train.labels.to(device)
     means = torch.stack([embeddings[labels == label].mean(0) for label in range(label_count)])
     centre = means.mean(0)
+    projections: Iterable[Tensor] = [1 / embeddings.std(0).clamp(min=1e-6)]
     if project:
-        projection = discriminant_projection(train, label_count, layer_count)
-    else:
-        projection = 1 / embeddings.std(0).clamp(min=1e-6)
-    head = KanHead(centre.cpu(), projection.cpu(), (means - centre).cpu()).to(device)
-    weights = 1 / labels.bincount(minlength=label_count).float()
+        centred = embeddings - centre
+        projections = discriminants(centred, labels, means - centre, layer_count, SHRINKAGES)
+    heads = [KanHead(centre, projection, means - centre).to(device) for projection in projections]
+    best = min(heads, key=lambda head: _fit(head, embeddings, labels, validation))
+    return best.cpu().requires_grad_(False)
+
+
+def _fit(head: KanHead, embeddings: Tensor, labels: Tensor, validation: Embedded) -> float:
+    """L-BFGS on cross-entropy, all labels weighing the same. Returns the best validation loss."""
+    device, weights = embeddings.device, 1 / labels.bincount().float()
     held_out = _Basis(head, validation.embeddings.to(device))
     basis, layer = _Basis(head, embeddings), head.kan
     optimiser = torch.optim.LBFGS(
@@ -66,7 +77,7 @@ def train_head(
         elif epoch - best_epoch >= PATIENCE:
             break
     head.load_state_dict(best)
-    return head.cpu().requires_grad_(False)
+    return best_loss
 
 
 class _Basis:

@@ -64,7 +64,9 @@ def train(
 
 
 def middle_layers(depth: int) -> tuple[int, ...]:
-    return tuple(sorted({max(1, round(depth * share)) for share in (0.6, 0.67, 0.75)}))
+    return tuple(
+        sorted({max(1, round(depth * share)) for share in (5 / 12, 6 / 12, 7 / 12, 8 / 12)})
+    )
 
 
 def _labels(materials: Sequence[Material]) -> tuple[str, ...]:

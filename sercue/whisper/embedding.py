@@ -20,8 +20,12 @@ Item = TypeVar("Item")
 
 
 def pool(frames: Tensor) -> Tensor:
-    """(layers, frames, width) to the mean of each layer's normalised frames, end to end."""
-    return torch.nn.functional.layer_norm(frames, frames.shape[-1:]).mean(1).flatten()
+    return per_frame(frames).mean(0)
+
+
+def per_frame(frames: Tensor) -> Tensor:
+    """(layers, frames, width) to one row a frame: each layer normalised, and laid end to end."""
+    return torch.nn.functional.layer_norm(frames, frames.shape[-1:]).transpose(0, 1).flatten(1)
 
 
 class Embedder:

@@ -9,7 +9,7 @@ import soundfile
 from numpy.random import Generator
 from scipy import fft, ndimage, signal
 
-from sercue import audio
+from sercue import audio, cache, measuring
 from sercue.audio import SAMPLE_RATE, Samples
 
 
@@ -39,7 +39,7 @@ def add_room(clip: Samples, random: Generator) -> Samples:
 
 def add_noise(clip: Samples, random: Generator) -> Samples:
     slope = random.uniform(0, 1)  # from white to brown
-    noise = _filtered(random.normal(size=len(clip)), lambda hertz: (hertz + 50) ** -slope)
+    noise = filtered(random.normal(size=len(clip)), lambda hertz: (hertz + 50) ** -slope)
     return np.asarray(
         clip + noise * clip.std() / noise.std() * 10 ** (-random.uniform(12, 40) / 20)
     )
@@ -50,12 +50,12 @@ def equalise(clip: Samples, random: Generator) -> Samples:
     decibels = random.normal(0, 4, len(knots)) + random.normal(0, 6) * np.linspace(
         -1, 1, len(knots)
     )
-    return _filtered(clip, lambda hertz: 10 ** (np.interp(hertz, knots, decibels) / 20))
+    return filtered(clip, lambda hertz: 10 ** (np.interp(hertz, knots, decibels) / 20))
 
 
 def narrow_band(clip: Samples, random: Generator) -> Samples:
     low, high = random.uniform(50, 350), random.choice([3400, 3700, 4000, 5500])
-    return _filtered(clip, lambda hertz: (hertz < high) / np.sqrt(1 + (low / (hertz + 1)) ** 8))
+    return filtered(clip, lambda hertz: (hertz < high) / np.sqrt(1 + (low / (hertz + 1)) ** 8))
 
 
 def compress(clip: Samples, random: Generator) -> Samples:
@@ -78,6 +78,13 @@ STEPS: dict[Callable[[Samples, Generator], Samples], float] = {
 }
 
 
+def copies_of(job: tuple[measuring.Source, str, list[int]]) -> dict[int, Samples]:
+    """A clip's speech, by copy. Copy 0 is unaltered; the others depend only on its digest."""
+    source, digest, wanted = job
+    speech = measuring.trimmed(source)
+    return {n: augment(speech, int(cache.key(digest, n), 16)) if n else speech for n in wanted}
+
+
 def augment(clip: Samples, seed: int) -> Samples:
     random = np.random.default_rng(seed)
     for step, chance in STEPS.items():
@@ -86,7 +93,7 @@ def augment(clip: Samples, seed: int) -> Samples:
     return clip
 
 
-def _filtered(clip: np.ndarray, gain: Callable[[np.ndarray], np.ndarray]) -> Samples:
+def filtered(clip: np.ndarray, gain: Callable[[np.ndarray], np.ndarray]) -> Samples:
     size = fft.next_fast_len(len(clip) + 512, real=True)
     spectrum = fft.rfft(clip, size) * gain(fft.rfftfreq(size, 1 / SAMPLE_RATE))
     return np.asarray(fft.irfft(spectrum, size)[: len(clip)], np.float32)

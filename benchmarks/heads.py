@@ -1,0 +1,115 @@
+"""What each step of Whisper-KAN's recipe is worth, and its score on EmoBox's RAVDESS folds.
+
+    python benchmarks/heads.py steps CORPORA --calm CALM_SPEECH
+    python benchmarks/heads.py folds CORPORA [--model large]
+
+Both embed once and train a head for each row. Steps are scored on the clips that are open to
+tuning: CREMA-D's validation actors, RAVDESS actors 1 to 8, and the Asterisk prompts.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import read_speech
+import torch
+from accuracy import SIX, ravdess, scored
+from sklearn.metrics import recall_score
+
+from sercue import measuring
+from sercue.analysis import Analyzer
+from sercue.corpora import open_corpus
+from sercue.corpora.splits import make_split
+from sercue.evaluation.external import store_predictions
+from sercue.training import data
+from sercue.training.head import Embedded, train_head
+from sercue.whisper.embedding import Embedder
+
+
+def steps(embedder: Embedder, corpora: Path, calm: Path, copies: int) -> None:
+    labels, layers = SIX.split(","), embedder.settings.layers
+    embedder = Embedder(
+        embedder.whisper, replace(embedder.settings, layers=(*layers, embedder.whisper.depth))
+    )
+    found = [open_corpus(path, SIX) for path in (corpora / "crema-d", corpora / "emodb", calm)]
+    materials = data.materials([(corpus, make_split(corpus)) for corpus in found])
+    train = data.embedded(embedder, [(m.corpus, m.train) for m in materials], labels, copies)
+    held = data.embedded(embedder, [(found[0], materials[0].validation)], labels, copies)
+    other = ravdess(corpora, range(1, 9))
+    stranger = data.embedded(embedder, [(other, other.clips)], labels, 0)
+    prompts = [measuring.trimmed(samples) for samples, _ in read_speech.asterisk()]
+    read = torch.tensor(np.stack(embedder.embed(prompts)))
+
+    corpus, original = train.rows.corpus, train.rows["copy"] == 0
+    middle, last = list(range(len(layers))), [len(layers)]
+    recipes = {
+        "CREMA-D, last layer, every dimension": (original & (corpus == found[0].name), last, False),
+        "middle layers instead": (original & (corpus == found[0].name), middle, False),
+        "+ discriminant projection": (original & (corpus == found[0].name), middle, True),
+        "+ EmoDB": (original & (corpus != found[2].name), middle, True),
+        f"+ {copies} altered copies": (corpus != found[2].name, middle, True),
+        "+ synthetic calm speech": (corpus.notna(), middle, True),
+    }
+    for name, (rows, blocks, project) in recipes.items():
+
+        def cut(vectors: torch.Tensor, blocks: list[int] = blocks) -> torch.Tensor:
+            return vectors.unflatten(1, (len(layers) + 1, -1))[:, blocks].flatten(1)
+
+        own = train.where(rows)
+        validation = held if own.rows["copy"].any() else held.where(held.rows["copy"] == 0)
+        head = train_head(
+            *(replace(part, embeddings=cut(part.embeddings)) for part in (own, validation)),
+            label_count=len(labels), layer_count=len(blocks), project=project,
+        )  # fmt: skip
+        parts = (held.where(held.rows["copy"] == 0), held.where(held.rows["copy"] > 0), stranger)
+        clean, altered, recalls = (
+            100 * recall_score(part.labels, head(cut(part.embeddings)).argmax(1), average=None)
+            for part in parts
+        )
+        neutral = (head(cut(read)).argmax(1) == labels.index("neutral")).float().mean()
+        print(
+            f"{name} | CREMA-D {clean.mean():.1f} | altered {altered.mean():.1f} | RAVDESS "
+            f"{recalls.mean():.1f} | its lowest recall {recalls.min():.1f} | read {neutral:.1%}",
+            flush=True,
+        )
+
+
+def folds(embedder: Embedder, corpora: Path, copies: int) -> None:
+    corpus = open_corpus(corpora / "ravdess")
+    everything = data.embedded(embedder, [(corpus, corpus.clips)], corpus.labels, copies)
+
+    def rows_of(clips: pd.DataFrame) -> Embedded:
+        return everything.where(everything.rows.id.isin(clips.id))
+
+    tables = []
+    for split in (make_split(corpus, f"fold-{number}") for number in range(1, 7)):
+        head = train_head(
+            rows_of(split.train), rows_of(split.validation),
+            label_count=len(corpus.labels), layer_count=len(embedder.settings.layers), project=True,
+        )  # fmt: skip
+        test = rows_of(split.test)
+        test = test.where(test.rows["copy"] == 0)
+        probabilities = head(test.embeddings).softmax(1).numpy()
+        tables.append(pd.DataFrame(probabilities, test.rows.id, list(corpus.labels)))
+    run = store_predictions(
+        corpus, make_split(corpus, "all"), {"whisper_kan": pd.concat(tables)},
+        name="six folds", model=embedder.settings.name, protocol="alone",
+    )  # fmt: skip
+    print(f"{embedder.settings.name}, {len(run.clips)} clips: {scored(run)['whisper_kan']}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["steps", "folds"])
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--calm", type=Path, help="written by scripts/make_calm_speech.py")
+    parser.add_argument("--model", default="small", help="whose encoder settings to use")
+    parser.add_argument("--copies", type=int, default=4)
+    args = parser.parse_args()
+    shipped = Analyzer(args.model).networks.embedder
+    if args.table == "steps":
+        steps(shipped, args.corpora, args.calm, args.copies)
+    else:
+        folds(shipped, args.corpora, args.copies)
