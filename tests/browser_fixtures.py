@@ -11,11 +11,12 @@ PATIENCE_MS = 120_000  # the first test may have to download and load the models
 @pytest.fixture(scope="session")
 def server(private_home):
     """The page's address. It runs in this process, on the models that the other tests use."""
-    from sercue.ui import page
+    from sercue.ui import access, loading, page
     from sercue.ui.server import launch
 
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
+    loading.start(access.analyzer()).result()  # Python aborts if it exits in the middle of a load
     app = page.build()
     launch(app, server_port=port, prevent_thread_lock=True, quiet=True)
     yield app.local_url
