@@ -3,6 +3,7 @@
 Heavy libraries are imported inside `run`, so that `sercue --help` is instant.
 """
 
+import argparse
 import sys
 from collections.abc import Callable
 
@@ -23,3 +24,9 @@ def progress_bars() -> Callable[[str, int, int], None]:
             bars.pop(stage).close()
 
     return show
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

@@ -1,0 +1,1 @@
+"""The comparisons of the SpeechCueLLM and Whisper-KAN papers, on any corpus."""

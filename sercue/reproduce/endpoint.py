@@ -1,0 +1,100 @@
+"""Zero-shot through an OpenAI-compatible server, which answers in words and gives no scores."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+
+from sercue import cache
+from sercue.errors import SercueError
+from sercue.labels import find_label
+from sercue.reproduce import processes
+from sercue.reproduce.rows import Row
+from sercue.reproduce.settings import Endpoint
+from sercue.reproduce.study import Outcome, Study
+from sercue.results import Progress
+
+# Not OPENAI_API_KEY: that key must not travel to whichever server is named.
+KEY_VARIABLE = "SERCUE_ENDPOINT_KEY"
+_CONNECTIONS = 4
+_SYSTEM = "Answer with exactly one of the listed emotions, and no other word."
+
+
+def run(study: Study, row: Row, seed: int) -> Outcome:
+    endpoint = study.settings.endpoint
+    assert endpoint is not None
+    test = study.read(study.split.test, row)
+    prompts = [example.prompt(study.labels) for example in test.examples()]
+    replies = processes.shared_out(lambda some: ask(endpoint, some, study.progress), prompts)
+    answers, reasons = {}, {}
+    for clip_id, reply in zip(test.analyses, replies, strict=True):
+        if label := label_in(reply, study.labels):
+            answers[clip_id] = [float(label == other) for other in study.labels]
+        else:
+            reasons[clip_id] = f"the reply names no single label: {reply[:80]!r}"
+    table = pd.DataFrame.from_dict(answers, orient="index", columns=list(study.labels))
+    return Outcome({"speechcue": table}, test, reasons)
+
+
+def label_in(reply: str, labels: Sequence[str]) -> str | None:
+    """The one label that a reply names after any reasoning; None if it names none or several."""
+    words = re.findall(r"\w+", reply.rpartition("</think>")[2])
+    named = {label for word in words if (label := find_label(word)) in labels}
+    return named.pop() if len(named) == 1 else None
+
+
+def ask(endpoint: Endpoint, prompts: Sequence[str], progress: Progress | None = None) -> list[str]:
+    """The reply to each prompt. Replies are cached as they come, so none is paid for twice."""
+    try:
+        import openai
+    except ImportError as error:
+        raise SercueError("An endpoint needs the openai client: pip install openai") from error
+    if not re.match(r"https?://\w|https?://\[", endpoint.url):
+        raise SercueError(
+            f"The endpoint {endpoint.url[:80]!r} must begin with http:// or https://."
+        )
+    # The client waits and tries again after timeouts, rate limits and server errors.
+    client = openai.OpenAI(
+        base_url=endpoint.url,
+        api_key=os.environ.get(KEY_VARIABLE) or "none",
+        timeout=endpoint.timeout,
+        max_retries=endpoint.retries,
+    )
+
+    def complete(asked: list[str]) -> list[bytes]:
+        reply = client.chat.completions.create(
+            model=endpoint.model,
+            messages=[
+                {"role": "system", "content": _SYSTEM},
+                {"role": "user", "content": asked[0]},
+            ],
+            temperature=0,
+        )
+        return [(reply.choices[0].message.content or "").encode(errors="replace")]
+
+    def remembered(prompt: str) -> str:
+        key = cache.key(endpoint.url, endpoint.model, _SYSTEM, prompt)
+        return cache.remembered([key], [prompt], complete)[0].decode()
+
+    replies: list[str] = []
+    pool = ThreadPoolExecutor(_CONNECTIONS)
+    try:
+        for reply in pool.map(remembered, prompts):
+            replies.append(reply)
+            if progress:
+                progress("Asking the endpoint", len(replies), len(prompts))
+    except openai.OpenAIError as error:
+        raise SercueError(
+            f"The endpoint failed: {str(error)[:300]} Its replies so far are kept: check the "
+            f"address, the model and {KEY_VARIABLE}, then run the command again."
+        ) from error
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise SercueError(
+            "The endpoint's reply is not a chat completion. Its address usually ends in /v1."
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+        client.close()
+    return replies

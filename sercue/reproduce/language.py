@@ -1,0 +1,32 @@
+"""SpeechCueLLM's rows: zero-shot, and with an adapter trained for the row."""
+
+from dataclasses import replace
+
+from sercue import models
+from sercue.analysis import Analyzer
+from sercue.reproduce.rows import Row
+from sercue.reproduce.study import Outcome, Study
+from sercue.training.adapter import train_adapter
+
+
+def zero_shot(study: Study, row: Row, seed: int) -> Outcome:
+    return _judged(study, row, weights=None)
+
+
+def lora(study: Study, row: Row, seed: int) -> Outcome:
+    train, validation = (
+        study.read(clips, row).examples()
+        for clips in (study.material.train, study.material.validation)
+    )
+    options = study.options(row, seed)
+    files = train_adapter([train], [validation], study.labels, options, study.progress)
+    return _judged(study, row, weights=models.write_weights(study.scratch, "speechcue", files))
+
+
+def _judged(study: Study, row: Row, *, weights: str | None) -> Outcome:
+    options = study.settings.training
+    llm = models.LlmPart(weights, study.labels, options.llm, chat=options.chat)
+    model = replace(study.reader.model, folder=study.scratch, speechcue=llm, combined={})
+    analyzer = Analyzer(model, precision=options.precision)
+    test = study.read(study.split.test, row, analyzer, ("speechcue",))
+    return Outcome({"speechcue": test.probabilities("speechcue")}, test)

@@ -1,0 +1,29 @@
+"""Shares work among the processes that Accelerate started. With one, nothing is shared."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, gather_object
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def is_main() -> bool:
+    return bool(PartialState().is_main_process)
+
+
+def from_main(compute: Callable[[], Result]) -> Result:
+    """The main process's result, on every process: other machines may not see its disk."""
+    result: Result = broadcast_object_list([compute() if is_main() else None])[0]
+    return result
+
+
+def shared_out(
+    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
+) -> list[Result]:
+    """Each process works on one stretch of `items`, and all get the results in order."""
+    index, count = PartialState().process_index, PartialState().num_processes
+    own = items[len(items) * index // count : len(items) * (index + 1) // count]
+    return list(gather_object(work(own) if own else []))
