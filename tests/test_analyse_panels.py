@@ -22,9 +22,9 @@ def test_what_if_rescores_the_prompt_and_weighs_its_parts(page, analyzer):
     expect(panel.get_by_label("Words")).to_have_value(heard.transcript)
 
     words = "I hate you! Get out!"
-    panel.get_by_label("Words").fill(words)
     panel.get_by_label("Volume", exact=True).click()
     page.get_by_role("option", name="very high").click()
+    panel.get_by_label("Words").fill(words)
     readings = heard.readings.with_category("volume", "very high")
     changed = analyzer.revise(heard, text=words, readings=readings)
     answer = changed.predictions["speechcue"]

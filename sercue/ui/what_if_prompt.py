@@ -53,7 +53,8 @@ def build(bench: Bench) -> None:
     new_answer = gr.State("")
     bench.follow(panel, start, [*controls, answer, new_answer])
     reset.click(start, bench.visit, [*controls, answer, new_answer], **CLIP_EVENT)
-    edits = [control.input for control in controls]
+    # A text box's `input` event misses pasting and deleting.
+    edits = [words.change, turns.change, variant.input, *(box.input for box in categories)]
     gr.on(edits, rescore, [bench.visit, *controls], [answer, new_answer], **CLIP_EVENT)
     # On its own listener, so that the next edit never waits for all its passes.
     new_answer.change(weigh, bench.visit, parts, **CLIP_EVENT)
