@@ -7,7 +7,7 @@ from pathlib import Path
 from sercue.corpora import iemocap
 from sercue.corpora.files import AudioFile
 from sercue.corpora.listing import Entry, Listing, with_unique_ids
-from sercue.corpora.sheets import Row, number
+from sercue.corpora.sheets import Row, number, plain
 from sercue.errors import SercueError
 
 HEADINGS = {
@@ -64,7 +64,7 @@ def entry(
         label=given["label"],
         text=row["text"] or None,
         speaker=given["speaker"] or None,
-        gender=_GENDERS.get(given["gender"].casefold()),
+        gender=_GENDERS.get(plain(given["gender"])),
         session=given["session"] or None,
         dialogue=given["dialogue"] or None,
         turn=position if turn is None else int(turn),

@@ -7,7 +7,7 @@ from pathlib import Path
 from sercue.corpora.corpus import CUE_COLUMNS
 from sercue.corpora.files import AudioFile, audio_files, index_by, stem_of, subfolders
 from sercue.corpora.listing import NO_CUES, Entry, Listing
-from sercue.corpora.sheets import Columns, number, plain_heading, read_sheet
+from sercue.corpora.sheets import Columns, number, plain, read_sheet
 from sercue.errors import SercueError
 
 _SPLITS = {"train": "train", "dev": "validation", "test": "test"}
@@ -20,7 +20,7 @@ _HEADINGS = {
 }
 _COLUMNS = Columns(_HEADINGS, tuple(_HEADINGS))
 _CUE_TABLE = Columns(
-    {name: plain_heading(name) for name in ("file", *CUE_COLUMNS)}, ("file", *CUE_COLUMNS[:5])
+    {name: plain(name) for name in ("file", *CUE_COLUMNS)}, ("file", *CUE_COLUMNS[:5])
 )
 _CORRECTED_CUT = "final_videos_test"
 # The raw archive's CSVs carry Windows punctuation, as control characters or as bare bytes.

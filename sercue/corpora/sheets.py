@@ -3,9 +3,10 @@
 import csv
 import math
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -30,10 +31,10 @@ class Columns:
 
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         """Where each column stands, whatever the case, spacing and punctuation of its heading."""
-        plain = [plain_heading(cell) for cell in header]
+        words = [plain(cell) for cell in header]
         found = {}
         for column, headings in self.headings.items():
-            if positions := [plain.index(word) for word in headings.split(" ") if word in plain]:
+            if positions := [words.index(word) for word in headings.split(" ") if word in words]:
                 found[column] = positions[0]
         return found
 
@@ -42,19 +43,18 @@ class Columns:
         return [column for column in self.required if column not in found]
 
 
-def plain_heading(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell).casefold()
+def plain(cell: str) -> str:
+    """A word without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell)).casefold()
 
 
 def read_sheet(path: Path, columns: Columns, *, errors: str = "strict") -> Iterator[Row]:
     """The rows under the header, without blank ones. Each has every column, "" where empty."""
     try:
         for lines in _readings(path, errors):
-            with closing(lines):  # type: ignore[type-var]
-                for header in islice(lines, _HEADER_WITHIN_ROWS):
-                    if not columns.missing(header):
-                        yield from _rows(path, header, lines, columns)
-                        return
+            if header := next((row for row in _top(lines) if not columns.missing(row)), None):
+                yield from _rows(path, header, lines, columns)
+                return
         raise SercueError(_explain_missing_header(path, columns, errors))
     except UnicodeError as error:
         raise SercueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or XLSX.") from error
@@ -80,17 +80,28 @@ def number(text: str, path: Path) -> float | None:
 
 def _rows(path: Path, header: Sequence[str], lines: _Lines, columns: Columns) -> Iterator[Row]:
     positions = columns.locate(header)
-    plain = [plain_heading(cell) for cell in header]
+    words = [plain(cell) for cell in header]
     for position in positions.values():
-        if plain[position] and plain.count(plain[position]) > 1:
+        if words[position] and words.count(words[position]) > 1:
             raise SercueError(f"{path} has two columns named {header[position]!r}. Rename one.")
     blank = dict.fromkeys(columns.headings, "")
     for count, cells in enumerate(lines):
         if count >= limits.MAX_TABLE_ROWS:
             raise SercueError(f"{path} has over {limits.MAX_TABLE_ROWS:,} rows. Split it.")
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise SercueError(
+                f"{path} has more cells than columns in the row {', '.join(cells)[:80]!r}. "
+                "Put quotes around text that holds the separator, or name the last column."
+            )
         row = {name: cells[at].strip() for name, at in positions.items() if at < len(cells)}
         if any(row.values()) and cells != header:
             yield blank | row
+
+
+def _top(lines: _Lines) -> _Lines:
+    """The rows in which a header may stand. Under the wrong delimiter, quotes look misplaced."""
+    with suppress(csv.Error):
+        yield from islice(lines, _HEADER_WITHIN_ROWS)
 
 
 def _readings(path: Path, errors: str) -> Iterator[_Lines]:
@@ -103,7 +114,7 @@ def _readings(path: Path, errors: str) -> Iterator[_Lines]:
 
 def _delimited(path: Path, delimiter: str, errors: str) -> _Lines:
     with path.open(encoding="utf-8-sig", errors=errors, newline="") as file:
-        yield from csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+        yield from csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _worksheets(path: Path) -> Iterator[_Lines]:
@@ -127,9 +138,7 @@ def _worksheets(path: Path) -> Iterator[_Lines]:
 
 
 def _explain_missing_header(path: Path, columns: Columns, errors: str) -> str:
-    candidates = [
-        header for lines in _readings(path, errors) for header in islice(lines, _HEADER_WITHIN_ROWS)
-    ]
+    candidates = [header for lines in _readings(path, errors) for header in _top(lines)]
     if not any(map(any, candidates)):
         return f"{path} is empty."
     nearest = max(candidates, key=lambda header: (len(columns.locate(header)), len(header)))

@@ -6,7 +6,6 @@ from random import Random
 import numpy as np
 import pandas as pd
 import torch
-from accelerate import PartialState
 from sklearn.metrics import f1_score
 from torch import Tensor, nn
 
@@ -23,7 +22,7 @@ HIGHEST_ENCODER_RATE = 1e-4  # LoRA's usual rate would wreck a pretrained encode
 
 
 def run(study: Study, row: Row, seed: int) -> Outcome:
-    options, device = study.options(row, seed), PartialState().device
+    options, device = study.options(row, seed), processes.state().device
     parts = [study.read(clips, row) for clips in study.parts()]
     encoder = SpeechEncoder(study.settings.encoder, frozen=row.frozen)
     scorer = None
@@ -76,7 +75,7 @@ def _spoken(clips: Clips, labels: tuple[str, ...], scorer: LabelScorer | None) -
 
 
 def _probabilities(network: nn.Module, clips: Sequence[Spoken], batch: int) -> np.ndarray:
-    on_gpu = PartialState().device.type == "cuda"
+    on_gpu = processes.state().device.type == "cuda"
 
     def judge(own: Sequence[Spoken]) -> list[list[float]]:
         with torch.no_grad(), torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):

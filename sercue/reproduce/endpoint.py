@@ -86,8 +86,9 @@ def ask(endpoint: Endpoint, prompts: Sequence[str], progress: Progress | None = 
             if progress:
                 progress("Asking the endpoint", len(replies), len(prompts))
     except openai.OpenAIError as error:
+        cause = f"{str(error).rstrip('.')} {getattr(error, 'body', None) or ''}".strip()
         raise SercueError(
-            f"The endpoint failed: {str(error)[:300]} Its replies so far are kept: check the "
+            f"The endpoint failed ({cause[:300]}). Its replies so far are kept: check the "
             f"address, the model and {KEY_VARIABLE}, then run the command again."
         ) from error
     except (AttributeError, LookupError, TypeError, ValueError) as error:

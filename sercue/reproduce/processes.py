@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
 
@@ -10,8 +11,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def state() -> PartialState:
+    """Without a GPU, Accelerate joins the other processes only if its first use says so."""
+    return PartialState(cpu=not torch.cuda.is_available())
+
+
 def is_main() -> bool:
-    return bool(PartialState().is_main_process)
+    return bool(state().is_main_process)
 
 
 def from_main(compute: Callable[[], Result]) -> Result:
@@ -24,6 +30,6 @@ def shared_out(
     work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
 ) -> list[Result]:
     """Each process works on one stretch of `items`, and all get the results in order."""
-    index, count = PartialState().process_index, PartialState().num_processes
+    index, count = state().process_index, state().num_processes
     own = items[len(items) * index // count : len(items) * (index + 1) // count]
     return list(gather_object(work(own) if own else []))

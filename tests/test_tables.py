@@ -1,0 +1,177 @@
+"""Users' own tables, and Parquet files."""
+
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sercue import limits
+from sercue.corpora import files, open_corpus
+from sercue.errors import SercueError
+
+CLEAN = """file,label,text,speaker,gender
+clips/a.wav,angry,"Nein, café",007,female
+clips/b.wav,sad,NA,8,male
+"""
+EXPECTED = [["a", "angry", "Nein, café", "007", "female"], ["b", "sad", "NA", "8", "male"]]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("table")
+    for name in ("clips/a.wav", "clips/b.wav", "anna/1.wav", "ben/1.wav", "anna/2.wav"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(b"sound")
+    return folder
+
+
+def table(folder, content, name="labels.csv"):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return open_corpus(folder / name)
+
+
+def summary(corpus):
+    return corpus.clips[["id", "label", "text", "speaker", "gender"]].values.tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace("Nein;", "Nein,"),
+        CLEAN.replace(",", "\t").replace("Nein\t", "Nein,"),
+        "My clips, March\n,,,,\n\n" + CLEAN.replace("\nclips/b", "\n,,,,\n\nclips/b") + "\n\n",
+        CLEAN.replace("file,label,text", " File Name , EMOTION, Transcript"),
+        CLEAN.replace("angry", " Anger").replace("female", "F"),
+        CLEAN.replace("clips/", ".\\clips\\"),
+        CLEAN.replace("clips/", "C:\\Users\\me\\study\\Clips\\").replace(".wav", ".MP3"),
+        CLEAN.replace("clips/", "").replace(".wav", ""),
+    ],
+)
+def test_tables_as_people_save_them(folder, content):
+    corpus = table(folder, content)
+    assert summary(corpus) == EXPECTED
+    assert corpus.audio("a") == folder / "clips/a.wav"
+
+
+def test_a_workbook_with_notes_first_and_numbers_for_names(folder, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet()
+    for row in (
+        ["Study"],
+        [],
+        [None, "File", "Label", "Speaker"],
+        [None, 2, "Joy", 12],
+        [None, "a"],
+    ):
+        sheet.append(row)
+    book.save(folder / "book.xlsx")
+    corpus = open_corpus(folder / "book.xlsx")
+    assert summary(corpus) == [["2", "happy", None, "12", None]]
+    assert list(corpus.excluded["reason"]) == ["no label"]
+
+
+def test_every_row_is_used_or_has_a_reason(folder):
+    rows = ["anna/1.wav", "ben/1.wav", "1.wav", "ben/2.wav", "anna/1.wav", "labels.csv", ""]
+    corpus = table(folder, "file,label\n" + "".join(f"{file},sad\n" for file in rows) + "a,smug")
+    assert list(corpus.clips["id"]) == ["anna/1", "ben/1"]
+    assert [reason.split(" (")[0] for reason in corpus.excluded["reason"]] == [
+        "several audio files have this name",
+        files.MISSING,
+        "duplicate of another clip",
+        files.MISSING,
+        "no file named",
+        "unknown label 'smug'",
+    ]
+
+
+def test_a_table_for_each_split_and_dialogue_order(tmp_path):
+    for split, rows in {"train": "c,sad,d,2\nb,sad,d,1", "dev": "a,sad,e,1"}.items():
+        (tmp_path / f"{split}.csv").write_text(f"file,label,dialogue,turn\n{rows}")
+    for name in "abc":
+        (tmp_path / f"{name}.wav").write_bytes(b"sound")
+    corpus = open_corpus(tmp_path)
+    assert list(corpus.clips["split"]) == ["validation", "train", "train"]
+    assert list(corpus.turns["id"]) == ["b", "c", "a"]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ("", "x.csv", "is empty"),
+        ("file;mood\na;sad", "x.csv", "no column named label.*file, mood"),
+        ("file,label,Label\na,sad,angry", "x.csv", "two columns named"),
+        ("file,label,split\na,sad,tset", "x.csv", "'tset'"),
+        ("file,label\na,3", "x.csv", "unknown label '3'"),
+        ('file,label,text\na,sad,"Open\nb,sad,Shut', "x.csv", "quote"),
+        ("file,text,label\na,Well, no,sad", "x.csv", "more cells"),
+        (CLEAN.encode("cp1252"), "x.csv", "not UTF-8"),
+        (CLEAN.encode("utf-16"), "x.csv", "not UTF-8"),
+        (CLEAN, "x.xlsx", "not a readable XLSX"),
+        (CLEAN, "x.parquet", "not a readable Parquet"),
+    ],
+)
+def test_an_unreadable_table_names_the_cause(folder, content, name, cause):
+    with pytest.raises(SercueError, match=cause):
+        table(folder, content, name)
+
+
+def test_too_many_rows_are_refused(folder, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_TABLE_ROWS", 5)
+    with pytest.raises(SercueError, match="over 5 rows"):
+        table(folder, "file,label\n" + "clips/a.wav,sad\n" * 6)
+
+
+@given(st.integers(0, len(CLEAN)), st.integers(0, 20), st.text(',;"\n\r\0\\/.é', max_size=6))
+def test_a_damaged_table_gives_a_corpus_or_one_line(folder, start, length, junk):
+    try:
+        corpus = table(folder, CLEAN[:start] + junk + CLEAN[start + length :])
+    except SercueError as error:
+        assert "labels.csv" in str(error) and "\n" not in str(error)
+    else:
+        assert all(corpus.audio(clip).is_file() for clip in corpus.clips["id"])
+
+
+def sounds(*paths):
+    return [{"bytes": f"sound {n}".encode(), "path": path} for n, path in enumerate(paths)]
+
+
+def test_parquet_with_numbered_labels_and_a_file_for_each_split(tmp_path):
+    features = {"info": {"features": {"label": {"names": ["neu", "Anger"]}}}}
+    rows = pa.table({"audio": [*sounds(None, None, None), None], "label": [1, -1, 0, 0]})
+    (tmp_path / "data").mkdir()
+    pq.write_table(rows, tmp_path / "data/test-0.parquet")
+    with pytest.raises(SercueError, match="does not name them"):
+        open_corpus(tmp_path)
+    rows = rows.replace_schema_metadata({"huggingface": json.dumps(features)})
+    for split in ("test", "train"):
+        pq.write_table(rows, tmp_path / f"data/{split}-0.parquet", row_group_size=2)
+    corpus = open_corpus(tmp_path)
+    assert list(corpus.clips["label"]) == ["angry", "neutral"] * 2
+    assert list(corpus.clips["split"]) == ["test", "test", "train", "train"]
+    assert [corpus.audio(clip) for clip in corpus.clips["id"]] == [b"sound 0", b"sound 2"] * 2
+    assert list(corpus.excluded["reason"]) == ["no label", files.MISSING] * 2
+    assert not corpus.licensed
+
+
+def test_a_parquet_copy_of_iemocap_keeps_its_speakers_splits_and_licence(tmp_path):
+    names = ["Ses01F_impro01_M000.wav", "Ses05M_script01_1b_F003.wav"]
+    columns = {
+        "file": names, "audio": sounds(*names), "transcription": [" One.", "Two."],
+        "gender": ["Male", "Female"], "major_emotion": ["excited", "sad"], "EmoVal": [4.5, 1.0],
+        "excited": [0.5, 0.0], "happy": [0.25, 0.0], "sad": [0.25, 1.0],
+    }  # fmt: skip
+    pq.write_table(pa.table(columns), tmp_path / "train-00000-of-00001.parquet")
+    corpus = open_corpus(tmp_path, "iemocap4")
+    assert summary(corpus)[0] == ["Ses01F_impro01_M000", "happy", "One.", "Ses01M", "male"]
+    assert (corpus.clips["votes"][0], corpus.clips["valence"][0]) == (
+        {"happy": 0.75, "sad": 0.25},
+        4.5,
+    )
+    assert (list(corpus.clips["split"]), corpus.licensed) == (["train", "test"], True)
