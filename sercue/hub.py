@@ -50,5 +50,5 @@ def _cached(name: str) -> Path | None:
         folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
     except (LocalEntryNotFoundError, FileNotFoundError):
         return None
-    needed = ("config.json", "model.safetensors", "tokenizer.json")
-    return folder if all((folder / file).exists() for file in needed) else None
+    needed = ("config.json", "model.safetensors", "tokenizer*.json")
+    return folder if all(any(folder.glob(file)) for file in needed) else None

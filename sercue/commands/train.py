@@ -6,7 +6,7 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
-from sercue.commands import progress_bars
+from sercue.commands import positive, progress_bars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,16 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add = parser.add_argument_group("Whisper-KAN").add_argument
     add("--whisper", metavar="NAME", help="any Whisper, by Hub name or folder")
-    add("--layers", type=_positive, nargs="+", metavar="N", help="default: the middle ones")
+    add("--layers", type=positive, nargs="+", metavar="N", help="default: the middle ones")
     add("--exact", action="store_true", help="pad every clip to 30 s, as stock Whisper does")
-    add("--copies", type=_positive, metavar="N", help="altered copies of each clip (default: none)")
+    add("--copies", type=positive, metavar="N", help="altered copies of each clip (default: none)")
     add = parser.add_argument_group("SpeechCueLLM").add_argument
     add("--llm", metavar="NAME", help="any causal LM, by Hub name or folder")
     add("--chat", action="store_true", help="wrap prompts in the LLM's chat template")
     add("--protocol", choices=["alone", "corpus"], help="how cues are read (default: alone)")
-    add("--epochs", type=_positive)
+    add("--epochs", type=positive)
     add("--learning-rate", type=float)
-    add("--batch", type=_positive, help="targets in a step")
+    add("--batch", type=positive, help="targets in a step")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -66,9 +66,3 @@ def run(args: argparse.Namespace) -> int:
     print(f"With nothing cached, this takes about {minutes:.0f} min.", file=sys.stderr)
     print(train(sources, args.out, options, progress_bars()))
     return 0
-
-
-def _positive(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)

@@ -51,7 +51,7 @@ def train(
         )
         model = replace(model, thresholds=thresholds)
     if "whisper_kan" in options.classifiers and heard:
-        model = replace(model, whisper_kan=_train_kan(heard, out, options, progress))
+        model = replace(model, whisper_kan=train_kan(heard, out, options, progress))
     if "speechcue" in options.classifiers:
         model = replace(model, speechcue=_train_llm(model, materials, options, progress))
     model = _with_confidence(model, materials[0], options, progress)
@@ -76,7 +76,7 @@ def _labels(materials: Sequence[Material]) -> tuple[str, ...]:
     return tuple(label for label in LABELS if label in present)
 
 
-def _train_kan(
+def train_kan(
     materials: Sequence[Material], out: Path, options: TrainingOptions, progress: Progress | None
 ) -> KanPart:
     labels = _labels(materials[:1])
