@@ -21,7 +21,7 @@ def leave_one_out(analyzer: Analyzer, analysis: Analysis) -> Iterator[Contributi
     """One for each part that the prompt holds. Each costs a pass of the language model."""
     answer = analysis.predictions["speechcue"]
     for part, changes in _omissions(analysis).items():
-        changes = {"readings": analysis.readings, "classifiers": ("speechcue",)} | changes
+        changes = {"readings": analysis.readings, "classifiers": ("speechcue",), **changes}
         without = analyzer.revise(analysis, **changes).predictions["speechcue"]
         yield Contribution(part, answer.confidence - without.probabilities[answer.label])
 

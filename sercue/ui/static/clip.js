@@ -37,7 +37,7 @@ function clipView(host) {
   function drawVoice(clip) {
     const turns = clip.turns && `after ${clip.turns} earlier ${clip.turns === 1 ? "turn" : "turns"}`;
     words.replaceChildren(
-      el("p", { class: "transcript" }, clip.transcript ? `“${clip.transcript}”` : clip.pending && "Listening…"),
+      el("p", { class: `transcript ${clip.transcript?.length > 140 ? "long" : ""}` }, clip.transcript ? `“${clip.transcript}”` : clip.pending && "Listening…"),
       el("p", { class: "note" },
         [clip.name, clip.seconds && `${clip.seconds.toFixed(1)} s of speech`, turns].filter(Boolean).join(" · ")));
     const bands = JSON.stringify(clip.readings);

@@ -125,7 +125,8 @@ function contourPlayer(clip, { peers = [], strip = null } = {}) {
     const top = (lane) => (strip?.height ?? 0) + lane * (LANE.title + LANE.height + LANE.gap);
     const frame = (lane) => ({ top: top(lane), width: plotWidth, x, peers });
     playhead.setAttribute("y2", top(3) - LANE.gap);
-    chart.replaceChildren(svg("svg", { width: "100%", height: top(3) + AXIS_HEIGHT, "aria-hidden": "true" },
+    const style = { "--line-width": clamp(plotWidth / span / 40, 1, 2.2) };
+    chart.replaceChildren(svg("svg", { width: "100%", height: top(3) + AXIS_HEIGHT, "aria-hidden": "true", style },
       strip?.draw(frame(0)),
       ["pitch", "volume", "rate"].map((cue, lane) => contourLane(clip, cue, frame(lane))),
       timeAxis(span, frame(3)),

@@ -9,7 +9,7 @@ function wordLabels(words, { x, top }) {
   return words.map(({ text, start }) => {
     const row = ends.findIndex((end) => end < x(start));
     if (row < 0) return null;
-    ends[row] = x(start) + text.length * STRIP.letterWidth + 3;
+    ends[row] = x(start) + text.length * STRIP.letterWidth + 7;
     return svg("text", { class: "word", x: x(start), y: top + (row + 1) * STRIP.wordRow }, text);
   });
 }
