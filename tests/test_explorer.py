@@ -1,7 +1,6 @@
 """The explorer in Chromium, on invented runs: what it lists, shows and stores."""
 
 import pytest
-import torch  # noqa: F401  # whole before the page's loader starts, or SciPy trips over it
 from explorer_steps import (
     button,
     cell,

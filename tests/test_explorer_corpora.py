@@ -7,7 +7,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-import torch  # noqa: F401  # whole before the page's loader starts, or SciPy trips over it
 from explorer_steps import button, expect_playing, follow_link
 from iemocap_folder import write_small
 from invented_runs import invent_run

@@ -1,7 +1,6 @@
 """A run's scores, and the views that break them down."""
 
 from dataclasses import replace
-from importlib import import_module
 
 from sercue.cues import CUES
 from sercue.evaluation import compare, curves, metrics, queries
@@ -51,8 +50,6 @@ def intervals(visitor: str, run: ShownRun) -> Json:
 
 
 def roc(visitor: str, run: ShownRun) -> Json:
-    # SciPy trips over a half-imported torch, and the page imports it in the background at start.
-    import_module("torch")
     shown = run.load(visitor)
     return {x: curves.roc(shown, x) for x in shown.info.classifiers}
 
