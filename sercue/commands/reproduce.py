@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=positive, metavar="N")
     add("--epochs", type=positive, metavar="N")
     add("--train-clips", type=positive, metavar="N", help="a fixed random subset")
-    add("--test-clips", type=positive, metavar="N", help="the same, for validation too")
+    add("--test-clips", type=positive, metavar="N", help="a fixed random subset")
     add("--batch", type=positive, metavar="N")
     add("--learning-rate", type=_above_zero, metavar="RATE")
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")

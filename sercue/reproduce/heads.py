@@ -7,7 +7,7 @@ from sercue.networks import load_whisper
 from sercue.reproduce import classical
 from sercue.reproduce.rows import Row
 from sercue.reproduce.study import Outcome, Study
-from sercue.training.trainer import train_kan as train_kan
+from sercue.training.trainer import train_kan
 
 
 def run(study: Study, row: Row, seed: int) -> Outcome:

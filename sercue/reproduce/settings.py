@@ -23,8 +23,8 @@ class Settings:
     seeds: int = 1
     labels: str | None = None
     split: str | None = None
-    train_clips: int | None = None
-    test_clips: int | None = None  # also bounds the validation clips
+    train_clips: int | None = None  # also bounds the validation clips, at about a fifth of it
+    test_clips: int | None = None
 
 
 def published(corpus_format: str) -> Settings:

@@ -136,7 +136,9 @@ def split_for(corpus: Corpus, settings: Settings, *, random: bool) -> Split:
     split = replace(
         split,
         train=_subset(split.train, settings.train_clips),
-        validation=_subset(split.validation, settings.test_clips),
+        validation=_subset(
+            split.validation, settings.train_clips and 4 + settings.train_clips // 5
+        ),
         test=_subset(split.test, settings.test_clips),
     )
     learnt = set(split.train["label"])
@@ -149,4 +151,9 @@ def split_for(corpus: Corpus, settings: Settings, *, random: bool) -> Split:
 
 
 def _subset(clips: pd.DataFrame, most: int | None) -> pd.DataFrame:
-    return clips if most is None else clips[clips["id"].isin(shuffled(clips["id"])[:most])]
+    """Whole dialogues as far as possible: their targets share tokens, so they cost far less."""
+    if most is None:
+        return clips
+    units = clips["dialogue"].where(clips["dialogue"].notna(), clips["id"])
+    places = {unit: place for place, unit in enumerate(shuffled(units))}
+    return clips.loc[units.map(places).sort_values(kind="stable").index[:most].sort_values()]
