@@ -86,7 +86,7 @@ def _nearest(clips: Sequence[AudioFile], wanted: list[str]) -> list[AudioFile]:
     by_agreement = defaultdict(list)
     for clip in clips:
         parts = _parts(clip.file)
-        shared = len(posixpath.commonprefix([parts, wanted]))  # type: ignore[type-var]
+        shared = len(posixpath.commonprefix([parts, wanted]))
         if shared in (len(parts), len(wanted)):
             by_agreement[shared, shared == len(parts)].append(clip)
     return by_agreement[max(by_agreement)] if by_agreement else []
