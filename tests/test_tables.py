@@ -77,6 +77,11 @@ def test_a_workbook_with_notes_first_and_numbers_for_names(folder, tmp_path):
     assert list(corpus.excluded["reason"]) == ["no label"]
 
 
+def test_letter_case_does_not_make_another_speaker(folder):
+    corpus = table(folder, "file,label,speaker\na,sad,Anna\nb,sad,ANNA")
+    assert list(corpus.clips["speaker"]) == ["Anna", "Anna"]
+
+
 def test_every_row_is_used_or_has_a_reason(folder):
     rows = ["anna/1.wav", "ben/1.wav", "1.wav", "ben/2.wav", "anna/1.wav", "labels.csv", ""]
     corpus = table(folder, "file,label\n" + "".join(f"{file},sad\n" for file in rows) + "a,smug")

@@ -39,8 +39,9 @@ class Columns:
         return found
 
     def missing(self, header: Sequence[str]) -> list[str]:
+        """The usual heading of each required column that `header` lacks."""
         found = self.locate(header)
-        return [column for column in self.required if column not in found]
+        return [self.headings[name].split()[0] for name in self.required if name not in found]
 
 
 def plain(cell: str) -> str:
@@ -144,5 +145,5 @@ def _explain_missing_header(path: Path, columns: Columns, errors: str) -> str:
     nearest = max(candidates, key=lambda header: (len(columns.locate(header)), len(header)))
     return (
         f"{path} has no column named {' or '.join(columns.missing(nearest))}. Its header seems "
-        f"to be {', '.join(nearest)[:120]!r}; it needs {' and '.join(columns.required)}."
+        f"to be {', '.join(nearest)[:120]!r}; it needs {', '.join(columns.missing(()))}."
     )

@@ -32,8 +32,10 @@ def read(root: Path) -> Listing:
         raise SercueError(f"{root} holds several tables of clips ({names}). Give the path of one.")
     finder = _Finder(tables[0].parent)
     entries: list[Entry] = []
+    speakers: dict[str, str] = {}  # "Anna" and "anna" must not end up on two sides of a fold
     for path, split in zip(tables, splits, strict=True):
         for row in read_sheet(path, _COLUMNS):
+            row["speaker"] = speakers.setdefault(row["speaker"].casefold(), row["speaker"])
             clip, reason = finder.find(row["file"])
             entries.append(fields.entry(row, clip, path, len(entries), split=split, reason=reason))
     name = root.stem if root.is_file() else root.name
