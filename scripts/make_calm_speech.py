@@ -20,11 +20,11 @@ import pandas as pd
 import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperConfig, PiperVoice, SynthesisConfig
-from sercue.corpora import open_corpus
-from sercue.resynthesis import resynthesise
-from sercue.augment import filtered
 
 from sercue import audio
+from sercue.augment import filtered
+from sercue.corpora import open_corpus
+from sercue.resynthesis import resynthesise
 
 VOICES = {
     "en/en_US/ljspeech/medium/en_US-ljspeech-medium": "female",

@@ -15,7 +15,8 @@ from sercue.cues import Contours, Measurements, measure
 from sercue.speech import Speech, find_speech
 
 Source = Path | bytes | Samples
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 CUES_VERSION = 1  # part of the cache's keys: raise it when trimming or a measurement changes
 # With few cores the networks want them all; with many, Praat is what holds a run up.

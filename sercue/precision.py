@@ -94,7 +94,7 @@ class _Bf16Linear(nn.Module):
         self.layer = layer.bfloat16()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.layer(x.bfloat16()).float()  # type: ignore[no-any-return]
+        return self.layer(x.bfloat16()).float()
 
 
 class _HalfWeightLinear(nn.Module):

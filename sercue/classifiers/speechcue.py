@@ -1,4 +1,4 @@
-"""SpeechCueLLM: a causal LM reads the prompt, and its scores for the label words are the verdict."""
+"""SpeechCueLLM: a causal LM reads the prompt, and its scores for the labels are the verdict."""
 
 import inspect
 from collections.abc import Sequence

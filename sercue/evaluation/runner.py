@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sercue import cache, measuring, protocols
+from sercue import cache, protocols
 from sercue.analysis import Analyzer
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split, make_split
@@ -49,7 +49,7 @@ def evaluate_in_steps(
     info = new_run(
         corpus,
         parts,
-        fingerprint=_fingerprint(analyzer, list(outputs)),
+        fingerprint=cache.key(analyzer.fingerprint, list(outputs)),
         name=name,
         model=analyzer.model.name,
         protocol=protocol or protocols.default_protocol(parts),
@@ -86,11 +86,6 @@ def evaluate_in_steps(
             run = _save_more(run, info, corpus, parts, batch)
     assert run is not None
     yield _finish(run)
-
-
-def _fingerprint(analyzer: Analyzer, classifiers: Sequence[str]) -> str:
-    settings = analyzer.precision, analyzer.exact, measuring.CUES_VERSION
-    return cache.key(analyzer.model.fingerprint, settings, classifiers)
 
 
 def _seen_speakers(analyzer: Analyzer, corpus: Corpus, split: Split) -> tuple[str, ...]:

@@ -9,9 +9,8 @@ import torch
 from sklearn.metrics import f1_score
 from torch import Tensor, nn
 
-from sercue import cache, measuring, storage
+from sercue import cache, measuring, processes, storage
 from sercue.classifiers.speechcue import LabelScorer
-from sercue.reproduce import processes
 from sercue.reproduce.rows import Row
 from sercue.reproduce.speech_networks import EncoderAlone, EncoderWithLlm, SpeechEncoder, Spoken
 from sercue.reproduce.study import Clips, Outcome, Study

@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 
-from sercue import cache
+from sercue import cache, processes
 from sercue.errors import SercueError
 from sercue.labels import find_label
-from sercue.reproduce import processes
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Endpoint
 from sercue.reproduce.study import Outcome, Study

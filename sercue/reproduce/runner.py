@@ -8,11 +8,11 @@ from typing import Any
 
 import torch
 
-from sercue import cache, measuring
+from sercue import cache, measuring, processes
 from sercue.corpora import Corpus, open_corpus
 from sercue.evaluation import external
 from sercue.evaluation.runs import Run
-from sercue.reproduce import classical, encoders, endpoint, estimate, heads, language, processes
+from sercue.reproduce import classical, encoders, endpoint, estimate, heads, language
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Settings
 from sercue.reproduce.study import PROTOCOL, Outcome, Study, split_for

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from sercue import protocols
+from sercue import processes, protocols
 from sercue.analysis import Analyzer
 from sercue.corpora import Corpus
 from sercue.corpora.splits import RANDOM, Split, make_split, shuffled, split_names
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
-from sercue.reproduce import processes
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Settings
 from sercue.results import Analysis, Failure, Progress, Request

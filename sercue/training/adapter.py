@@ -8,12 +8,11 @@ from random import Random
 import numpy as np
 import safetensors.torch
 import torch
-from accelerate import PartialState
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from sklearn.metrics import f1_score
 from torch import Tensor
 
-from sercue import cache, storage
+from sercue import cache, processes, storage
 from sercue.classifiers.speechcue import LabelScorer
 from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.measuring import in_chunks
@@ -28,7 +27,7 @@ Labelled = tuple[Tree, list[int]]  # a tree, and the label of each prompt in it
 
 def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
     """Add fresh LoRA layers, and move the LLM to where it trains."""
-    device = PartialState().device
+    device = processes.state().device
     torch.manual_seed(options.seed)
     config = LoraConfig(
         r=options.rank,

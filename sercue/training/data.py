@@ -12,13 +12,13 @@ import torch
 from sercue import measuring, protocols
 from sercue.analysis import Analyzer
 from sercue.audio import Samples
+from sercue.augment import copies_of
 from sercue.corpora import Corpus
 from sercue.corpora.splits import carve_validation
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.models import TrainingData
 from sercue.results import Analysis, Failure, Progress, Request
-from sercue.augment import copies_of
 from sercue.training.examples import Example
 from sercue.training.head import Embedded
 from sercue.training.options import Source, TrainingOptions

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import torch
-from accelerate import Accelerator
+from accelerate.utils import reduce
 from torch import Tensor, nn
 
-from sercue import storage
+from sercue import processes, storage
 from sercue.results import Progress
 
 Item = TypeVar("Item")
@@ -35,7 +35,7 @@ def fit(
     A step is a list of items, which the processes share out. `summed_loss` adds up the loss of
     the `targets` in some items. Returns the best score that `validate` gave.
     """
-    accelerator = Accelerator()
+    accelerator = processes.state()
     on_gpu = accelerator.device.type == "cuda"
     weights = {name: p for name, p in network.named_parameters() if p.requires_grad}
     optimiser = torch.optim.AdamW(weights.values(), learning_rate, weight_decay=0.01, fused=True)
@@ -59,7 +59,7 @@ def fit(
                     loss = summed_loss(items)
                 (loss / sum(map(targets, step))).backward()
             if accelerator.num_processes > 1:
-                _add_up_gradients(list(weights.values()), accelerator)
+                _add_up_gradients(list(weights.values()))
             nn.utils.clip_grad_norm_(weights.values(), 1.0)
             optimiser.step()
             optimiser.zero_grad()
@@ -82,8 +82,8 @@ def fit(
     return float(state["score"])
 
 
-def _add_up_gradients(weights: list[nn.Parameter], accelerator: Accelerator) -> None:
+def _add_up_gradients(weights: list[nn.Parameter]) -> None:
     own = [torch.zeros_like(w) if w.grad is None else w.grad for w in weights]
-    total = accelerator.reduce(torch.cat([gradient.flatten() for gradient in own]), "sum")
+    total = reduce(torch.cat([gradient.flatten() for gradient in own]), "sum")
     for weight, gradient in zip(weights, total.split([w.numel() for w in weights]), strict=True):
         weight.grad = gradient.view_as(weight)

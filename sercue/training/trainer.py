@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from accelerate import PartialState
 
-from sercue import models, protocols
+from sercue import models, processes, protocols
 from sercue.analysis import Analyzer
 from sercue.classifiers.combined import log_probabilities
 from sercue.errors import SercueError
@@ -37,6 +36,7 @@ def train(
     The first source sets the thresholds and Whisper-KAN's labels, and holds speakers out.
     """
     options, out = options or TrainingOptions(), out.expanduser().resolve()
+    processes.state()  # gives each process its own GPU, before any network is loaded
     exists = (out / models.MANIFEST).exists()
     if exists and not options.replace:
         raise SercueError(f"{out} already holds a model. Choose another folder, or replace it.")
@@ -55,11 +55,8 @@ def train(
     if "speechcue" in options.classifiers:
         model = replace(model, speechcue=_train_llm(model, materials, options, progress))
     model = _with_confidence(model, materials[0], options, progress)
-    processes = PartialState()
-    processes.wait_for_everyone()
-    if processes.is_main_process:
-        model.save()
-    processes.wait_for_everyone()
+    processes.state().wait_for_everyone()
+    processes.from_main(model.save)
     return out
 
 
@@ -121,7 +118,7 @@ def _train_llm(
 def _with_confidence(
     model: Model, material: Material, options: TrainingOptions, progress: Progress | None
 ) -> Model:
-    """Fit a new adapter's temperature and the combined verdict's weights on the validation clips."""
+    """Fit a new adapter's temperature, and the combined verdict, on the validation clips."""
     clips = material.validation.sample(frac=1, random_state=0)[:CONFIDENCE_CLIPS]
     planned = data.requests(material, clips, options, model.thresholds)
     results = data.analyzed(

@@ -1,0 +1,195 @@
+"""sercue's speed beside its peers and beside this machine's floor, in one run.
+
+    python benchmarks/speed.py CORPORA [--model large] [--only clips batch training start]
+
+The clips are those of RAVDESS actors 9 to 24 and read speech, on which nothing was tuned.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+import read_speech
+import torch
+from accuracy import ravdess
+from gradio_client import Client, handle_file
+from local_server import serving
+from peers import CTranslate2, Ours, Stock
+from peft import LoraConfig, get_peft_model
+from transcripts import word_error_rate
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from sercue import audio, hub, measuring, precision
+from sercue.analysis import Analyzer
+from sercue.audio import SAMPLE_RATE
+from sercue.classifiers.tree import pack
+from sercue.corpora import open_corpus
+from sercue.corpora.splits import make_split
+from sercue.evaluation.runner import evaluate
+from sercue.results import CLASSIFIERS, Request
+from sercue.training import TrainingOptions, data
+from sercue.training.adapter import train_adapter
+from sercue.whisper.encoder import WINDOW_FRAMES, padded_frames
+
+PORT = 7865
+
+
+def seconds(work: Callable, *arguments: object, **options: object) -> float:
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def read_clips(length: float, count: int) -> list[Path]:
+    """Files of `length` seconds that are speech throughout, each with other words."""
+    speech = np.concatenate([measuring.trimmed(s) for s, _ in read_speech.asterisk()[:40]])
+    folder, size = Path(tempfile.mkdtemp(dir=os.environ["SERCUE_HOME"])), int(length * SAMPLE_RATE)
+    for number in range(count):
+        (folder / f"{number}.wav").write_bytes(audio.to_wav(speech[number * size :][:size]))
+    return sorted(folder.iterdir())
+
+
+def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
+    """From a file to the transcript and both verdicts, warm."""
+    files = {n: read_clips(n, 3 if n > 3 else 5) for n in args.seconds}
+    acted = ravdess(args.corpora, range(9, 25)).clips.sample(args.clips, random_state=0)
+    kinds = {"sercue": Ours, "ctranslate2": CTranslate2, "stock": Stock}
+    for name in args.runtimes:
+        runtime = kinds[name](analyzer)
+        runtime(Path(acted.path.iloc[0]))
+        cells = [
+            f"{length} s clip: {statistics.median(seconds(runtime, f) for f in paths):.2f} s"
+            for length, paths in files.items()
+        ]
+        start = time.perf_counter()
+        texts, *verdicts = zip(*(runtime(Path(path)) for path in acted.path), strict=True)
+        each = (time.perf_counter() - start) / len(acted)
+        errors = word_error_rate(analyzer.model.whisper_kan.encoder.name, list(acted.text), texts)
+        right = ["-" if None in found else (acted.label == found).sum() for found in verdicts]
+        print(name, *cells, f"RAVDESS: {each:.2f} s, word errors {errors:.1f}%", sep=" | ", end="")
+        print(
+            f", right of {len(acted)}: SpeechCueLLM {right[0]}, Whisper-KAN {right[1]}", flush=True
+        )
+
+
+def matrix_rate(number_format: str) -> float:
+    """Operations a second of one large linear layer, in a format that sercue can use."""
+    layer, x = torch.nn.Sequential(torch.nn.Linear(768, 3072)), torch.randn(1024, 768)
+    with torch.no_grad():
+        precision.convert(layer, number_format, lambda: layer(x))
+        return 2 * x.numel() * 3072 / min(seconds(layer, x) for _ in range(10))
+
+
+def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
+    """Evaluation with nothing cached, and each network beside the time its products must take."""
+    corpus, networks = open_corpus(args.corpora / "crema-d"), analyzer.networks
+    test = make_split(corpus).test
+    analyzer.warm_up()
+    for names, part in ((CLASSIFIERS, test[:160]), (["whisper_kan"], test[160:320])):
+        some = replace(corpus, clips=part.reset_index(drop=True))
+        taken = seconds(evaluate, some, analyzer=analyzer, classifiers=names)
+        print(f"{', '.join(names)}: {len(part) / taken:.1f} clips a second", flush=True)
+
+    fast, plain = matrix_rate(networks.precision), matrix_rate("float32")
+    print(f"matrix rate: {networks.precision} {fast / 1e9:.0f}, float32 {plain / 1e9:.0f} G/s")
+    plain = fast if networks.precision == "bf16" else plain
+    sample = test[320:400]
+    speech = [measuring.trimmed(Path(path)) for path in sample.path]
+    layers, width = networks.embedder.settings.layers, len(networks.embedder.embed(speech[:1])[0])
+    width //= len(layers)
+    work = sum(map(padded_frames, speech)) * max(layers)
+    floor = work * (24 * width**2 / fast + 4 * WINDOW_FRAMES * width / plain)
+    print(f"encoder: {seconds(networks.embedder.embed, speech):.2f} s, floor {floor:.2f} s")
+
+    asked = (Request(s, text=text) for s, text in zip(speech, sample.text, strict=True))
+    prompts = [analyzer.analyze(replace(r, classifiers=("speechcue",))).prompt for r in asked]
+    (tree,) = pack(networks.llm.scorer.encode(prompts), sys.maxsize)
+    llm = AutoModelForCausalLM.from_pretrained(hub.locate(analyzer.model.speechcue.base))
+    floor = 2 * llm.num_parameters(exclude_embeddings=True) * len(tree.tokens) / plain
+    print(f"LLM: {seconds(networks.llm.logits, prompts):.2f} s, floor {floor:.2f} s", flush=True)
+
+
+def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
+    """One epoch on some of MELD's dialogues, beside a plain peft loop over the same prompts."""
+    corpus, options = (
+        open_corpus(args.corpora / "meld"),
+        TrainingOptions(epochs=1, variant="description"),
+    )
+    (material,) = data.materials([(corpus, make_split(corpus))])
+    chosen = material.train.dialogue.drop_duplicates().sample(8, random_state=0)
+    some = material.train[material.train.dialogue.isin(chosen)]
+    examples = data.examples(analyzer, material, some, options)
+
+    def plain() -> None:
+        folder = hub.locate(options.llm)
+        tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
+        lora = LoraConfig(r=options.rank, lora_alpha=options.alpha, target_modules="all-linear")
+        llm = get_peft_model(
+            AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), lora
+        )
+        optimiser = torch.optim.AdamW(llm.parameters(), options.learning_rate)
+        shuffled = [examples[i] for i in np.random.default_rng(0).permutation(len(examples))]
+        for step in measuring.in_chunks(shuffled, 8):
+            texts = [f"{example.prompt(corpus.labels)} {example.label}" for example in step]
+            inputs = tokenizer(texts, padding=True, return_tensors="pt")
+            labels = torch.full_like(inputs.input_ids, -100)
+            labels[:, -1] = inputs.input_ids[:, -1]
+            llm(**inputs, labels=labels).loss.backward()
+            optimiser.step()
+            optimiser.zero_grad()
+
+    ours = seconds(train_adapter, [examples], [], corpus.labels, options)
+    print(
+        f"{len(examples)} prompts: sercue {ours:.1f} s, plain peft {seconds(plain):.1f} s",
+        flush=True,
+    )
+
+
+def start(analyzer: Analyzer, args: argparse.Namespace) -> None:
+    """The commands and the server, each in a new process."""
+    three = read_clips(3, 5)
+    for words in (["--help"], ["corpus", args.corpora / "crema-d"], ["analyze", three[0]]):
+        command = [sys.executable, "-m", "sercue", *words]
+        taken = seconds(subprocess.run, command, check=True, capture_output=True)
+        print(f"sercue {words[0]}: {taken:.2f} s")
+    command, began = [sys.executable, "-m", "sercue"], time.perf_counter()
+    with psutil.Popen(command, env=os.environ | {"GRADIO_SERVER_PORT": str(PORT)}) as server:
+        while not any(x.laddr.port == PORT for x in server.net_connections()):
+            time.sleep(0.05)
+        httpx.get(f"http://127.0.0.1:{PORT}", timeout=60).raise_for_status()
+        print(f"page up: {time.perf_counter() - began:.1f} s")
+        server.kill()
+    with serving(PORT + 1) as (address, process):
+        client = Client(address, verbose=False, analytics_enabled=False)
+        waits = [seconds(client.predict, handle_file(f), api_name="/analyze") for f in three]
+        client.close()
+        print(f"/analyze, 3 s clip: {statistics.median(waits):.2f} s")
+        print(f"memory: {process.memory_info().rss / 1e9:.2f} GB", flush=True)
+
+
+PARTS = {part.__name__: part for part in (clips, batch, training, start)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--model", default="small")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--runtimes", nargs="+", default=["sercue", "ctranslate2", "stock"])
+    parser.add_argument("--seconds", nargs="+", type=int, default=[1, 3, 10, 30])
+    parser.add_argument("--clips", type=int, default=20, help="how many of RAVDESS")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["SERCUE_HOME"] = home  # so that nothing is cached
+        shipped = Analyzer(arguments.model)
+        for part in arguments.only:
+            PARTS[part](shipped, arguments)
