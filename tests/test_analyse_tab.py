@@ -35,6 +35,7 @@ def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
     heard = analyzer.analyze(Request(TIMETABLE))
     assert "platform" in heard.transcript
     assert_shows(page, heard)
+    expect(page.locator("#welcome")).to_be_hidden()
     expect(page.locator("#clip .contour")).to_have_count(3)
     expect(page.locator("#clip .needle")).to_have_count(5)
     expect(page.locator("#clip .reference")).to_contain_text("Compared with male voices")

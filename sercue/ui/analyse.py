@@ -48,7 +48,7 @@ class AnalyseTab:
             examples=tuple(EXAMPLES),
             elem_id="source",
         )
-        self.welcome = widget("welcome")
+        self.welcome = widget("welcome", elem_id="welcome")
         self.view = clip_view(elem_id="clip")
         with gr.Row(visible=False, elem_id="choices") as self.choices:
             self.words = gr.Textbox(
@@ -69,8 +69,7 @@ class AnalyseTab:
 
     def _listen(self, page: gr.Blocks) -> None:
         inputs = [self.bench.visit, self.model, self.group, self.turns, self.calibration]
-        outputs = [self.view, self.welcome, self.choices, self.words, self.panels]
-        outputs.append(self.bench.new_verdict)
+        outputs = [self.view, self.choices, self.words, self.panels, self.bench.new_verdict]
         # The browser clears the old results itself, however long the queue is. This must come
         # first: Gradio runs an event's listeners one after the other.
         gr.on(
@@ -123,7 +122,7 @@ class AnalyseTab:
         yield from self._show(visit, Choices(*choices), first={})
 
     def _cleared(self) -> dict[Any, Any]:
-        hidden = (self.welcome, self.choices, self.panels)
+        hidden = (self.choices, self.panels)
         return {self.words: ""} | {part: gr.update(visible=False) for part in hidden}
 
     def _show(self, visit: Visit, choices: Choices, *, first: dict[Any, Any]) -> Updates:
