@@ -27,7 +27,8 @@ REFERENCE_CLIP = ASSETS / "whisper-reference.flac"
 LONGEST_WINDOW = 29 * SAMPLE_RATE
 PAUSE_SEARCH = 8 * SAMPLE_RATE
 PAUSE = SAMPLE_RATE // 5
-BATCH_FRAMES = {"cpu": 600, "cuda": 24_000}
+# One clip fills two cores, and alone its rounding cannot depend on what else is being encoded.
+BATCH_FRAMES = {"cpu": 1, "cuda": 24_000}
 
 
 @dataclass(frozen=True)

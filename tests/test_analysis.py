@@ -1,0 +1,164 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sercue import audio, cache, limits, protocols
+from sercue.analysis import OTHER_LANGUAGE
+from sercue.calibration import Calibration, calibrate
+from sercue.cli import main
+from sercue.corpora import open_corpus
+from sercue.corpora.splits import make_split
+from sercue.errors import SercueError
+from sercue.results import CLASSIFIERS, Failure, Request
+from sercue.storage import ASSETS
+
+CLIP = ASSETS / "examples" / "synthetic-bad-news.ogg"
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def assert_same(one, other, tolerance=0.02):
+    assert one.readings.categories == other.readings.categories
+    assert one.predictions.keys() == other.predictions.keys()
+    for name, verdict in one.predictions.items():
+        expected = pytest.approx(verdict.probabilities, abs=tolerance)
+        assert other.predictions[name].probabilities == expected
+
+
+@pytest.fixture(scope="module")
+def analysis(analyzer):
+    return analyzer.analyze(Request(CLIP))
+
+
+@pytest.fixture(scope="module")
+def actor(corpora):
+    """Two test actors' readings of one sentence, and one training actor's."""
+    corpus = open_corpus(corpora / "crema-d")
+    clips = corpus.clips[corpus.clips.id.str.match(r"(1002|1004|1012)_DFA")]
+    return replace(corpus, clips=clips.reset_index(drop=True))
+
+
+def test_a_clip_gets_words_cues_and_three_verdicts(analysis):
+    assert "miss having him around" in analysis.transcript
+    assert (analysis.language, analysis.readings.level) == ("en", "estimated")
+    assert tuple(analysis.predictions) == CLASSIFIERS
+    speechcue, kan, combined = (set(p.probabilities) for p in analysis.predictions.values())
+    assert kan == combined == speechcue - {"surprise"}
+    assert kan == {"angry", "disgust", "fear", "happy", "neutral", "sad"}
+    for verdict in analysis.predictions.values():
+        assert sum(verdict.probabilities.values()) == pytest.approx(1)
+
+
+def test_gain_and_added_silence_change_nothing(analyzer, analysis):
+    altered = np.pad(audio.load(CLIP) / 4, audio.SAMPLE_RATE)
+    assert_same(analysis, analyzer.analyze(Request(altered)))
+
+
+def test_real_emotions_are_recognised(analyzer, actor):
+    clips = make_split(actor).test
+    results = analyzer.analyze_many(protocols.requests_for(actor, clips).values())
+    assert ([r.predictions["whisper_kan"].label for r in results] == clips.label).sum() >= 8
+
+
+def test_another_language_is_flagged(analyzer, corpora):
+    german = analyzer.analyze(Request(next(corpora.glob("emodb/wav/03a01Nc.*"))))
+    assert german.language == "de"
+    assert OTHER_LANGUAGE in german.flags
+
+
+def test_labels_restrict_and_renormalise(analyzer, analysis):
+    full = analysis.predictions["whisper_kan"].probabilities
+    two = analyzer.revise(analysis, labels=("sad", "neutral")).predictions["whisper_kan"]
+    assert two.probabilities["sad"] == pytest.approx(full["sad"] / (full["sad"] + full["neutral"]))
+    assert list(analyzer.revise(analysis, labels=("surprise",)).predictions) == ["speechcue"]
+    with pytest.raises(SercueError, match="none of bored"):
+        analyzer.revise(analysis, labels=("bored",))
+
+
+def test_a_batch_gives_each_clip_its_own_result_fresh_and_cached(analyzer, analysis, home):
+    requests = [Request(b"not audio"), Request(CLIP), Request(CLIP, text="a" * 9999)]
+    for _ in range(2):
+        broken, good, wordy = analyzer.analyze_many(requests)
+        assert_same(analysis, good, tolerance=1e-3)
+        assert good.transcript == analysis.transcript
+        assert isinstance(broken, Failure) and "not audio" in broken.reason
+        assert isinstance(wordy, Failure) and "limit" in wordy.reason
+
+
+def test_a_lone_clip_leaves_nothing_in_the_cache(analyzer, home):
+    analyzer.analyze(Request(CLIP, text="Private words."))
+    assert not home.exists()
+
+
+def test_the_corpus_protocol_fits_thresholds_on_training_clips_alone(analyzer, actor):
+    split = make_split(actor)
+    whole, part = (
+        protocols.plan(analyzer, actor, replace(split, test=test), "corpus")
+        for test in (split.test, split.test[:2])
+    )
+    first = split.test.id.iloc[0]
+    assert whole[first].thresholds == part[first].thresholds
+    assert whole[first].thresholds.level == "measured"
+
+
+def test_adaptation_uses_the_speakers_other_clips_and_no_label(analyzer, actor):
+    split = make_split(actor)
+    plan = protocols.plan(analyzer, actor, split, "adapted")
+    blind = replace(split, test=split.test.assign(label="sad"))
+    first, second = split.test.id.iloc[:2]
+    assert np.array_equal(
+        protocols.plan(analyzer, actor, blind, "adapted")[first].offset, plan[first].offset
+    )
+    assert not np.array_equal(plan[first].offset, plan[second].offset)
+
+
+def test_a_calibration_measures_volume_and_survives_storage(analyzer, actor):
+    own = actor.clips[actor.clips.speaker == "1004"].set_index("label").path
+    made = calibrate(analyzer, {label: Path(own[label]) for label in ("neutral", "sad", "angry")})
+    stored = Calibration.from_json(made.to_json())
+    request = Request(Path(own["happy"]), text="Don't forget a jacket.")
+    calibrated = analyzer.analyze(stored.apply(request, analyzer))
+    assert calibrated.readings.level == "measured"
+    assert calibrated.predictions != analyzer.analyze(request).predictions
+    assert_same(calibrated, analyzer.analyze(made.apply(request, analyzer)))
+    with pytest.raises(SercueError, match="another model"):
+        replace(stored, encoder="other").apply(request, analyzer)
+
+
+def test_a_version_1_calibration_opens(analyzer, analysis):
+    stored = Calibration.from_json((SAMPLES / "calibration-v1.json").read_bytes())
+    request = stored.apply(analysis.request, analyzer)
+    revised = analyzer.revise(analysis, thresholds=request.thresholds, offset=request.offset)
+    assert revised.readings.level == "measured"
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1}', '{"format_version": 2}'])
+def test_a_damaged_or_newer_calibration_is_refused(text):
+    with pytest.raises(SercueError, match=r"Calibrate again|Upgrade"):
+        Calibration.from_json(text)
+
+
+def test_the_cache_forgets_its_oldest_entries(home, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CACHE_BYTES", 1_000_000)
+    for number in range(4):
+        cache.write({f"{number} {entry}": bytes(4000) for entry in range(100)})
+    assert list(cache.read(["0 0", "3 99"])) == ["3 99"]
+
+
+def test_a_damaged_cache_says_what_to_do(home):
+    home.mkdir()
+    (home / "cache.sqlite").write_bytes(b"rubbish" * 1000)
+    with pytest.raises(SercueError, match="delete that file"):
+        cache.read(["key"])
+
+
+def test_the_command_gives_the_same_result_and_carries_on_past_a_bad_file(analysis, capsys):
+    assert main(["analyze", "missing.wav", str(CLIP), "--json"]) == 1
+    bad, good = map(json.loads, capsys.readouterr().out.splitlines())
+    assert bad.keys() == {"file", "error"}
+    assert good["cues"] == analysis.to_json()["cues"]
+    for name, verdict in analysis.predictions.items():
+        expected = pytest.approx(verdict.probabilities, abs=1e-3)
+        assert good["predictions"][name]["probabilities"] == expected

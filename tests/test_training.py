@@ -1,0 +1,181 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+
+from sercue import augment, measuring, models, storage
+from sercue.analysis import Analyzer
+from sercue.classifiers.whisper_kan import KanHead
+from sercue.cli import main
+from sercue.corpora import open_corpus
+from sercue.corpora.splits import make_split
+from sercue.errors import SercueError
+from sercue.results import Request
+from sercue.storage import ASSETS
+from sercue.training import TrainingOptions, examples, loop, train
+from sercue.training.confidence import fit_weights
+from sercue.training.examples import Example
+from sercue.training.head import Embedded, train_head
+
+CLIP = ASSETS / "examples" / "synthetic-timetable.ogg"
+SAMPLE_MODEL = Path(__file__).parent / "samples" / "model-v1"
+TINY = TrainingOptions(classifiers=("whisper_kan",), whisper="openai/whisper-tiny", copies=1)
+
+
+@pytest.fixture(scope="module")
+def source(corpora):
+    corpus = open_corpus(corpora / "crema-d", "angry,sad")
+    clips = corpus.clips[corpus.clips.id.str.match(r"100[1-7]_(DFA|IOM|TAI)")]
+    corpus = replace(corpus, clips=clips.reset_index(drop=True))
+    return corpus, make_split(corpus)
+
+
+@pytest.fixture(scope="module")
+def trained(source, tmp_path_factory):
+    return train([source], tmp_path_factory.mktemp("trained"), TINY)
+
+
+def test_a_trained_head_knows_unseen_speakers_and_records_what_it_heard(source, trained):
+    analyzer, test = Analyzer(trained), source[1].test
+    requests = [Request(Path(path), classifiers=("whisper_kan",)) for path in test.path]
+    verdicts = [r.predictions["whisper_kan"].label for r in analyzer.analyze_many(requests)]
+    assert (verdicts == test.label).sum() >= len(test) - 1
+    (heard,) = analyzer.model.whisper_kan.data
+    assert heard.speakers == ["1001", "1002", "1003", "1005", "1006", "1007"]
+    assert analyzer.model.speechcue == models.open_model().speechcue
+
+
+def test_test_clips_have_no_part_in_training(source, trained, tmp_path):
+    corpus, split = source
+    without = train([(corpus, replace(split, test=split.test[:0]))], tmp_path, TINY)
+    assert models.open_model(without).fingerprint == models.open_model(trained).fingerprint
+
+
+def test_a_model_is_not_overwritten_unasked(source, trained):
+    with pytest.raises(SercueError, match="already holds a model"):
+        train([source], trained, TINY)
+
+
+def test_training_stopped_at_any_write_leaves_the_old_model_whole(
+    source, trained, tmp_path, monkeypatch
+):
+    folder, before = shutil.copytree(trained, tmp_path / "model"), models.open_model(trained)
+    write = storage.write_bytes
+
+    def fail_on_the_manifest(path, content):
+        if path.name == models.MANIFEST:
+            raise KeyboardInterrupt
+        write(path, content)
+
+    monkeypatch.setattr(storage, "write_bytes", fail_on_the_manifest)
+    with pytest.raises(KeyboardInterrupt):
+        train([source], folder, replace(TINY, replace=True, copies=0))
+    after = models.open_model(folder)
+    assert after.fingerprint == before.fingerprint
+    assert KanHead.load(after.weights(after.whisper_kan)).label_means.shape[0] == 2
+
+
+def test_a_version_1_model_opens_and_judges():
+    analysis = Analyzer(SAMPLE_MODEL).analyze(Request(CLIP, classifiers=("whisper_kan",)))
+    assert analysis.predictions["whisper_kan"].label == "neutral"
+
+
+def test_damaged_weights_and_newer_formats_are_refused(tmp_path):
+    folder = shutil.copytree(SAMPLE_MODEL, tmp_path / "model")
+    (weights,) = folder.glob("whisper_kan-*/*")
+    weights.write_bytes(weights.read_bytes()[:-4] + b"oops")
+    with pytest.raises(SercueError, match="is damaged"):
+        Analyzer(folder).analyze(Request(CLIP))
+    manifest = json.loads((folder / models.MANIFEST).read_text())
+    (folder / models.MANIFEST).write_text(json.dumps({**manifest, "format_version": 99}))
+    with pytest.raises(SercueError, match="Upgrade sercue"):
+        models.open_model(folder)
+
+
+@pytest.mark.parametrize("name", ["small", "large"])
+def test_shipped_models_never_heard_ravdess_or_a_test_actor(name):
+    model = models.open_model(name)
+    assert not model.trained_on("ravdess")
+    assert {int(actor) % 4 for actor in model.trained_on("crema-d")} == {1, 2, 3}
+    assert model.weights(model.whisper_kan).is_dir() and model.weights(model.speechcue).is_dir()
+
+
+def test_the_command_names_bad_input_in_one_line(tmp_path, capsys):
+    assert main(["train", str(tmp_path), "--out", str(tmp_path / "model")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "Found no corpus" in line
+
+
+def test_the_kan_learns_what_no_linear_head_can():
+    def rings(seed):
+        points = torch.randn(600, 2, generator=torch.Generator().manual_seed(seed))
+        return Embedded(points, (points.norm(dim=1) > 1.18).long(), None)
+
+    head = train_head(rings(0), rings(1), label_count=2, layer_count=1, project=False)
+    assert (head(rings(2).embeddings).argmax(1) == rings(2).labels).float().mean() > 0.92
+
+
+def test_an_overconfident_classifier_gets_its_temperature_back():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 2, (4000, 4))
+    truth = (logits + random.gumbel(size=logits.shape)).argmax(1)
+    assert fit_weights([3 * logits], truth) == pytest.approx([1 / 3], abs=0.02)
+    noise = random.normal(size=logits.shape)
+    assert fit_weights([logits, noise], truth) == pytest.approx([1, 0], abs=0.08)
+
+
+@pytest.mark.parametrize("step", augment.STEPS)
+def test_every_alteration_keeps_the_speech(step):
+    clip = measuring.trimmed(CLIP)
+    altered = step(clip, np.random.default_rng(0)).astype(np.float32)
+    assert not np.array_equal(altered, clip)
+    pitch, original = (measuring.measure_one(x).measurements.pitch for x in (altered, clip))
+    assert pitch == pytest.approx(original, rel=0.15)
+
+
+def test_scripted_voices_are_crossed_with_varied_words(analyzer):
+    readings = analyzer.measure(Request(CLIP)).readings
+    loud = readings.with_category("pitch", "very high")
+    voices = [Example(Request(None), "Same.", loud, "angry", f"v{n}") for n in range(50)]
+    lines = [Example(Request(None), f"Line {n}", readings, "neutral", "d") for n in range(50)]
+    drawn = [e for group in examples.draw([voices, lines], Random(0), vary=True) for e in group]
+    lent = [e for e in drawn if e.label == "angry" and e.text.startswith("Line")]
+    assert len(lent) > 50
+    assert {e.request.variant for e in lent} == {"description", "impression", "cues"}
+    assert {e.request.variant for e in drawn} == set(examples.VARIANT_SHARES)
+
+
+def fit_a_line(checkpoint, pause=0.0):
+    torch.manual_seed(0)
+    network, points = torch.nn.Linear(1, 1), torch.linspace(-1, 1, 8)[:, None]
+
+    def loss(items):
+        time.sleep(pause)
+        return (network(points[list(items)]) - 2 * points[list(items)]).square().sum()
+
+    loop.fit(
+        network, lambda _: [range(4), range(4, 8)], loss, lambda: -loss(range(8)).item(),
+        epochs=60, learning_rate=0.1, checkpoint=checkpoint,
+    )  # fmt: skip
+    return network.weight.item()
+
+
+def test_killed_training_resumes_to_the_same_weights(tmp_path):
+    checkpoint, moments = tmp_path / "checkpoint.pt", Random(0)
+    code = f"import test_training as t; t.fit_a_line(t.Path({str(checkpoint)!r}), 0.005)"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parent) as process:
+        while not checkpoint.exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        time.sleep(moments.uniform(0, 0.5))
+        process.kill()
+    assert 0 < torch.load(checkpoint)["epoch"] < 60
+    assert fit_a_line(checkpoint) == fit_a_line(None) == pytest.approx(2, abs=0.01)

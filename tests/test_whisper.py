@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import WhisperFeatureExtractor, WhisperModel
+
+from sercue import hub, measuring
+from sercue.audio import SAMPLE_RATE
+from sercue.errors import SercueError
+from sercue.networks import load_whisper
+from sercue.storage import ASSETS
+from sercue.whisper.embedding import Embedder, pool
+from sercue.whisper.model import LONGEST_WINDOW, windows
+
+TINY = "openai/whisper-tiny"
+
+
+def example(name):
+    return measuring.trimmed(ASSETS / "examples" / f"synthetic-{name}.ogg")
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    return load_whisper(TINY, "float32")
+
+
+@pytest.fixture
+def embedder(analyzer):
+    return analyzer.networks.embedder
+
+
+def test_the_exact_path_is_stock_whisper(tiny):
+    clip = example("timetable")
+    clip = clip * 0.05 / np.sqrt(np.mean(clip**2))
+    folder = hub.locate(TINY)
+    mel = WhisperFeatureExtractor.from_pretrained(folder)(clip, sampling_rate=SAMPLE_RATE)
+    stock = WhisperModel.from_pretrained(folder, dtype=torch.float32).encoder
+    with torch.no_grad():
+        states = stock(torch.tensor(np.array(mel.input_features)), output_hidden_states=True)
+    (ours,) = tiny.hear(clip, [3], transcribe=False, exact=True).frames
+    torch.testing.assert_close(ours, states.hidden_states[3][0, : len(ours)], atol=5e-3, rtol=1e-3)
+
+
+def test_the_fast_path_hears_what_the_exact_path_hears(embedder):
+    clip, layers = example("bad-news"), embedder.settings.layers
+    fast, exact = (
+        embedder.whisper.hear(clip, layers, transcribe=True, exact=exact) for exact in (False, True)
+    )
+    assert "really miss having him around" in fast.transcript.text
+    assert "really miss having him around" in exact.transcript.text
+    assert torch.cosine_similarity(pool(fast.frames), pool(exact.frames), dim=0) > 0.97
+
+
+def test_a_short_word_is_not_followed_by_the_reference_clips_words(embedder):
+    first_words = example("complaint")[: int(0.7 * SAMPLE_RATE)]
+    _, heard = embedder.transcribe(first_words)
+    assert heard.text.lower().startswith("stop")
+    assert "table" not in heard.text
+
+
+def test_speech_past_thirty_seconds_is_heard(tiny):
+    pause = np.zeros(SAMPLE_RATE, np.float32)
+    names = ["timetable", "good-news", "complaint"] * 2 + ["timetable", "bad-news"]
+    clip = np.concatenate([part for name in names for part in (example(name), pause)])
+    assert len(clip) > 32 * SAMPLE_RATE
+    heard = tiny.hear(clip, [2], transcribe=True)
+    assert "miss having him" in heard.transcript.text
+    assert heard.frames.shape[1] == pytest.approx(len(clip) / 320, abs=2)
+
+
+@given(st.integers(1, 100 * SAMPLE_RATE))
+def test_windows_fit_whisper_and_lose_nothing(length):
+    samples = np.random.default_rng(length).random(length, np.float32)
+    pieces = list(windows(samples))
+    assert max(map(len, pieces)) <= LONGEST_WINDOW
+    assert np.array_equal(np.concatenate(pieces), samples)
+
+
+def test_an_embedding_depends_on_neither_its_batch_nor_the_gain(embedder):
+    clip, other = (example(name)[: 2 * SAMPLE_RATE] for name in ("timetable", "complaint"))
+    (alone,) = embedder.embed([clip])
+    unrelated, batched, quiet = embedder.embed([other, clip, clip / 4])
+    allowed = 0.03 * np.linalg.norm(alone - unrelated) if torch.cuda.is_available() else 0
+    assert np.linalg.norm(alone - batched) <= allowed
+    assert np.linalg.norm(alone - quiet) <= allowed
+
+
+@pytest.mark.parametrize("precision", [None, "bf16"])
+def test_fast_number_formats_stay_close_to_float32(tiny, precision):
+    def embed(whisper, name):
+        return pool(whisper.hear(example(name), [2, 3], transcribe=False).frames).cpu()
+
+    exact, other = embed(tiny, "timetable"), embed(tiny, "bad-news")
+    assert (embed(load_whisper(TINY, precision), "timetable") - exact).norm() < 0.1 * (
+        exact - other
+    ).norm()
+
+
+def test_a_head_refuses_another_encoder(tiny, embedder):
+    with pytest.raises(SercueError, match="trained on openai/whisper-small"):
+        Embedder(tiny, embedder.settings)
+    with pytest.raises(SercueError, match="layers 1 to 12"):
+        Embedder(embedder.whisper, replace(embedder.settings, layers=(13,)))
+
+
+def test_a_model_that_cannot_be_had_is_named(tmp_path):
+    with pytest.raises(SercueError, match=r"Cannot fetch the model no such/mo del.*network"):
+        load_whisper("no such/mo del")
+    with pytest.raises(SercueError, match=r"Cannot load .* as a Whisper"):
+        load_whisper(str(tmp_path))
