@@ -74,12 +74,13 @@ def owner(tmp_path_factory):
         yield root, runs
 
 
-class TestWithoutALogin:
-    @pytest.fixture(scope="class")
-    def address(self, owner):
-        with serving(access.Policy(public=True, data=owner[0] / "data")) as address:
-            yield address
+@pytest.fixture(scope="class")
+def address(owner):
+    with serving(access.Policy(public=True, data=owner[0] / "data")) as address:
+        yield address
 
+
+class TestWithoutALogin:
     def test_only_what_the_owner_listed_can_be_reached(self, address, owner):
         (root, runs), visitor = owner, Visitor(address)
         offer = visitor.ask("offer")
@@ -122,6 +123,22 @@ class TestWithoutALogin:
         assert "limited to 23" in answer["refusal"]
         sent = visitor.http.post("gradio_api/upload", files={"files": bytes(2**20 + 5000)})
         assert (sent.status_code, sent.json()["error"]) == (413, "The limit for an upload is 1 MB.")
+
+    def test_what_visitors_store_is_capped(self, address, owner, monkeypatch):
+        visitor, clip = Visitor(address), {"run": owner[1]["listed"], "clip": "synthetic-keys-3"}
+        padded = {"corpus": "listed", "labels": "sad" + "," * limits.MAX_TEXT_CHARACTERS}
+        assert "at most 4000" in visitor.ask("start_evaluation", choice=padded)["refusal"]
+        monkeypatch.setattr(limits, "MAX_PUBLIC_RUNS", len(visitor.ask("offer")["runs"]))
+        answer = visitor.ask("start_evaluation", choice={"corpus": "listed"})
+        assert "stored runs" in answer["refusal"]
+
+        visitor.ask("annotate", **clip, changes={"note": "kept"})
+        stored = (owner[0] / "home/annotations.sqlite").stat().st_size
+        monkeypatch.setattr(limits, "MAX_PUBLIC_ANNOTATION_BYTES", stored)
+        answer = visitor.ask("annotate", **clip, changes={"note": "ü" * 4000})
+        assert "Export yours" in answer["refusal"]
+        assert visitor.ask("annotation", **clip)["marks"]["note"] == "kept"
+        Annotations().set(store.load_run(clip["run"]), clip["clip"], note="ü" * 4000)  # the owner
 
     def test_annotations_belong_to_one_visitor_who_can_download_them(self, address, owner):
         def downloaded(visitor):

@@ -75,6 +75,8 @@ class Annotations:
                     "INSERT INTO changes (step, owner, key, field, value) VALUES (?, ?, ?, ?, ?)",
                     [(step, self.owner, *change) for change in fresh],
                 )
+            if self.owner != LOCAL_OWNER:
+                _check_room(database)
         return len({key for key, _, _ in fresh})
 
     def undo(self, run: Run) -> str | None:
@@ -163,6 +165,16 @@ def _checked(annotation: Annotation) -> Annotation:
             f"The note has {len(note):,} characters; the limit is {limits.MAX_TEXT_CHARACTERS:,}."
         )
     return Annotation(label, bool(annotation.flagged), note)
+
+
+def _check_room(database: sqlite3.Connection) -> None:
+    """Refusing takes back the change under way. Nobody's earlier work is dropped to make room."""
+    query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    if database.execute(query).fetchone()[0] > limits.MAX_PUBLIC_ANNOTATION_BYTES:
+        raise SercueError(
+            f"This page has reached its limit of {limits.MAX_PUBLIC_ANNOTATION_BYTES >> 20} MB of "
+            "annotations. Export yours, and import them into sercue on your own machine."
+        )
 
 
 @contextmanager

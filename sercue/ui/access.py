@@ -132,6 +132,11 @@ def check_batch(clips: int) -> None:
             f"That is {clips:,} clips, and a visitor's run is limited to "
             f"{limits.MAX_VISITOR_BATCH_CLIPS:,}. Choose a smaller split or fewer labels."
         )
+    if policy.public and len(runs()) >= limits.MAX_PUBLIC_RUNS:
+        raise SercueError(
+            f"This page has reached its limit of {limits.MAX_PUBLIC_RUNS} stored runs. "
+            "Open one of them, or run sercue on your own machine."
+        )
 
 
 def download_path(name: str) -> Path:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from sercue import protocols, storage
+from pydantic import Field
+
+from sercue import limits, protocols, storage
 from sercue.corpora import Corpus
 from sercue.corpora.download import LICENCES, download
 from sercue.corpora.splits import Split, make_split, split_names
@@ -41,7 +43,7 @@ class Choice:
     """The form for a new run. What is left empty takes its default."""
 
     corpus: str
-    labels: str = ""
+    labels: Annotated[str, Field(max_length=limits.MAX_TEXT_CHARACTERS)] = ""  # a run stores it
     split: str = ""
     protocol: str = ""
     model: str = ""
