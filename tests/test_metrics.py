@@ -67,7 +67,7 @@ def test_a_label_that_a_classifier_cannot_output_is_reported_and_is_no_error():
     assert (scores.accuracy, scores.unscored, scores.clips) == (1, beyond, 240 - beyond)
     assert not run.wrong("whisper_kan").any()
     assert any("whisper_kan cannot output excited, frustrated" in x for x in run.caveats())
-    assert metrics.score(run, "speechcue", shared=True).clips == scores.clips
+    assert metrics.score(run, "speechcue").clips == 240
 
 
 def test_the_merged_view_forgives_confusions_within_a_pair():

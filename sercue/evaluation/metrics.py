@@ -70,12 +70,9 @@ class Intervals:
     bounds: dict[str, tuple[float, float]]
 
 
-def score(run: Run, classifier: str, *, merged: bool = False, shared: bool = False) -> Scores:
-    """`merged` joins the paper's confusable pairs; `shared` keeps labels all classifiers have."""
+def score(run: Run, classifier: str, *, merged: bool = False) -> Scores:
+    """`merged` joins the paper's confusable pairs."""
     labels, kept = run.outputs(classifier), run.scored(classifier)
-    if shared:
-        for other in run.info.classifiers:
-            kept = kept & run.scored(other)
     confusion = confusions(run.clips, classifier, labels, np.where(kept, 0, -1))[0]
     if merged:
         names = [_merged_name(label, labels) for label in labels]
