@@ -12,12 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from invented_runs import invent_corpus, invent_run
 
+from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
 from sercue.evaluation import metrics, queries, reopen, store
 from sercue.evaluation.annotations import Annotation, Annotations
 from sercue.evaluation.exports import export_run
 from sercue.evaluation.external import find_predictions, store_predictions
+from sercue.storage import ASSETS
 
 pytestmark = pytest.mark.usefixtures("home")
 SAMPLES = Path(__file__).parent / "samples"
@@ -63,6 +65,15 @@ def test_a_portable_run_names_no_folder(tmp_path):
     run = store.read_run(tmp_path / "shipped.parquet")
     assert (run.info.id, run.info.root, run.caveats()[1]) == ("shipped", None, "Opus copies.")
     assert "/invented" not in repr(run.info) + run.clips.to_csv()
+
+
+def test_a_run_takes_its_sound_from_the_whole_corpus_rather_than_a_sample(tmp_path):
+    whole = (ASSETS / "demo-corpus").resolve()
+    sample = shutil.copytree(whole, tmp_path / "sample", ignore=shutil.ignore_patterns("*keys*"))
+    run = invent_run(corpus=open_corpus(whole))
+    run = replace(run, info=replace(run.info, root=None))
+    assert reopen.find_corpus(run, [sample]).root == sample
+    assert reopen.find_corpus(run, [sample, whole]).root == whole
 
 
 @given(place=st.floats(0, 1, exclude_max=True))

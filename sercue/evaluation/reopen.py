@@ -20,17 +20,20 @@ _PROBED_CLIPS = 20
 
 
 def find_corpus(run: Run, candidates: Iterable[Path] = ()) -> Corpus | None:
-    """The run's corpus: where it was, or else the first candidate that holds its clips."""
+    """The run's corpus: of its own folder and the candidates, the first with most of its clips."""
     probed = run.clips.iloc[:: 1 + len(run.clips) // _PROBED_CLIPS]
     clips = tuple(zip(probed["id"], probed["key"], strict=True))
+    most, best = 0, None
     for path in [Path(run.info.root), *candidates] if run.info.root else candidates:
         with suppress(OSError):
             # A download under way keeps adding files, which touches their folder.
             folders = [path, *subfolders(path)] if path.is_dir() else [path]
             stamp = max(folder.stat().st_mtime_ns for folder in folders)
-            if _holds(path, run.info.label_set, stamp, clips):
-                return _open(path, run.info.label_set, stamp)
-    return None
+            if (held := _held(path, run.info.label_set, stamp, clips)) > most:
+                most, best = held, (path, run.info.label_set, stamp)
+        if most == len(clips):
+            break
+    return _open(*best) if best else None
 
 
 def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
@@ -67,13 +70,13 @@ def _prediction(run: Run, row: pd.Series, classifier: str) -> Prediction:
 
 
 @lru_cache(maxsize=256)
-def _holds(path: Path, labels: str | None, stamp: int, clips: tuple[tuple[str, str], ...]) -> bool:
+def _held(path: Path, labels: str | None, stamp: int, clips: tuple[tuple[str, str], ...]) -> int:
     try:
         corpus = _open(path, labels, stamp)
     except SercueError:
-        return False
+        return 0
     present = set(corpus.clips["id"])
-    return any(clip_id in present and clip_key(corpus, clip_id) == key for clip_id, key in clips)
+    return sum(clip_id in present and clip_key(corpus, clip_id) == key for clip_id, key in clips)
 
 
 @lru_cache(maxsize=4)
