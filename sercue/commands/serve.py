@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,8 +46,11 @@ def run(args: argparse.Namespace) -> int:
         with app:
             endpoint.build(zerogpu.analyze_on_gpu)
     server.launch(app, share=args.share, prevent_thread_lock=True)
-    loading.start(analyzer)
+    load = loading.start(analyzer)
     app.block_thread()
+    if not load.done():  # Python's own exit would abort, with a thread still inside torch
+        sys.stdout.flush()
+        os._exit(0)
     return 0
 
 
