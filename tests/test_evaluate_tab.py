@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import pandas as pd
@@ -22,8 +23,8 @@ from explorer_steps import (
 from playwright.sync_api import expect
 
 from sercue.evaluation import store
-from sercue.storage import ASSETS
-from sercue.ui import access, loading
+from sercue.ui import access
+from sercue.ui.evaluate.batch import DEMO_CORPUS
 
 
 def copy_clips(corpora, folder, *patterns):
@@ -31,6 +32,15 @@ def copy_clips(corpora, folder, *patterns):
     for pattern in patterns:
         for clip in (corpora / "crema-d" / "AudioWAV").glob(pattern):
             shutil.copy(clip, folder / "AudioWAV")
+    return folder
+
+
+def copy_dialogue(folder, name):
+    folder.mkdir(parents=True)
+    for clip in DEMO_CORPUS.glob(f"synthetic-{name}-*"):
+        shutil.copy(clip, folder)
+    table = pd.read_csv(DEMO_CORPUS / "metadata.csv")
+    table[table["dialogue"] == name].to_csv(folder / "metadata.csv", index=False)
     return folder
 
 
@@ -44,13 +54,14 @@ def finished_run(page):
 
 
 @contextmanager
-def new_process(*arguments):
-    """Another sercue, which shares nothing with the first but SERCUE_HOME."""
+def new_process(home, *arguments):
+    """Another sercue, which shares only SERCUE_HOME with the first, and has no base models."""
+    no_models = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(home / "no-models")}
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     process = subprocess.Popen(
         [sys.executable, "-u", "-m", "sercue", *arguments],
-        env=os.environ | {"GRADIO_SERVER_PORT": str(port)},
+        env=os.environ | no_models | {"GRADIO_SERVER_PORT": str(port)},
         stdout=subprocess.PIPE,
         text=True,
     )
@@ -62,11 +73,10 @@ def new_process(*arguments):
         process.wait()
 
 
-@pytest.mark.usefixtures("home")
-def test_run_click_a_cell_play_relabel_restart_and_export(page, browser, server, corpora, tmp_path):
-    folder = copy_clips(corpora, tmp_path / "crema-d", "1004_DFA_*", "1012_TIE_*")
+def test_run_click_a_cell_play_relabel_restart_and_export(page, browser, server, corpora, home):
+    folder = copy_clips(corpora, home.with_name("crema-d"), "1004_DFA_*")
     choose_corpus(page, folder)
-    button(page, "Evaluate 12 clips").click()
+    button(page, "Evaluate 6 clips").click()
     run = finished_run(page)
 
     mistakes = run.clips[run.wrong("speechcue")]
@@ -89,8 +99,8 @@ def test_run_click_a_cell_play_relabel_restart_and_export(page, browser, server,
     expect_saved(page)
     link = page.url.removeprefix(server)
 
-    moved = folder.rename(tmp_path / "moved")
-    with new_process("--data", str(moved)) as address, browser.new_page() as later:
+    moved = folder.rename(folder.with_name("moved"))
+    with new_process(home, "--data", str(moved)) as address, browser.new_page() as later:
         later.goto(address + link)
         expect_open(later, clip["id"])
         expect_listed(later, in_cell["id"])
@@ -104,28 +114,57 @@ def test_run_click_a_cell_play_relabel_restart_and_export(page, browser, server,
     assert list(exported["whisper_kan"]) == list(run.clips["whisper_kan"])
 
 
-@pytest.mark.usefixtures("home")
-def test_a_cancelled_run_resumes_and_its_dialogue_plays(page):
-    loading.start(access.analyzer()).result()
-    choose_corpus(page, ASSETS / "demo-corpus")
+def test_a_run_is_cancelled_resumed_deleted_and_made_afresh(page, analyzer, home, monkeypatch):
+    started, cancelled, analyze_many = threading.Event(), threading.Event(), analyzer.analyze_many
+
+    def held_until_cancelled(requests):
+        started.set()
+        cancelled.wait(120)
+        return analyze_many(requests)
+
+    monkeypatch.setattr(analyzer, "analyze_many", held_until_cancelled)
+    monkeypatch.setattr(store, "SHIPPED", home / "shipped")
+    folder = copy_dialogue(home.with_name("keys"), "keys")
+    monkeypatch.setattr(access, "policy", access.Policy(data=folder))
+    choose_corpus(page, DEMO_CORPUS)
     expect(page.locator(".setup")).to_contain_text("These dialogues are synthetic")
-    button(page, "Evaluate 24 clips").click()
+    expect(button(page, "Evaluate 24 clips")).to_be_enabled()
+    button(page, "keys", exact=True).click()
+    button(page, "Evaluate 6 clips").click()
+    expect(page.locator(".job")).to_be_visible()
+    assert started.wait(120)
     button(page, "Cancel").click()
+    expect(button(page, "Cancel")).to_be_disabled()
+    cancelled.set()
     expect(page.locator(".notice")).to_contain_text("Cancelled")
-    page.get_by_label("Run", exact=True).select_option(store.list_runs()[0].id)
+    assert [(info.done, info.finished) for info in store.list_runs()] == [(1, False)]
     button(page, "Resume this run").click()
     run = finished_run(page)
-    assert len(run.clips) == 24
+    assert len(run.clips) == 6
 
     button(page, "Show all").click()
     page.locator('.listing [data-clip="synthetic-keys-3"]').click()
     expect_open(page, "synthetic-keys-3")
-    dialogue = run.clips[run.clips["dialogue"] == "keys"]
-    expect(page.locator(".dialogue li")).to_contain_text(list(dialogue["text"]))
+    expect(page.locator(".dialogue li")).to_contain_text(list(run.clips["text"]))
     button(page, "Play synthetic-keys-1").click()
     expect_playing(page, ".dialogue +")
     button(page, "Open synthetic-keys-2").click()
     expect_open(page, "synthetic-keys-2")
+
+    store.write_portable(run, store.SHIPPED / "shipped.parquet")
+    page.on("dialog", lambda question: question.accept())
+    button(page, "Export and import").click()
+    button(page, "Delete run").click()
+    expect(page.get_by_label("Run", exact=True)).to_have_value("shipped")
+    button(page, "Delete run").click()
+    expect(page.locator(".notice .problem")).to_contain_text("cannot be deleted")
+    assert [info.id for info in store.list_runs()] == ["shipped"]
+    button(page, "Dismiss").click()
+
+    button(page, "Run it afresh").click()
+    afresh = finished_run(page)
+    assert afresh.info.id == run.info.id
+    assert list(afresh.clips["combined"]) == list(run.clips["combined"])
 
 
 @pytest.mark.usefixtures("home")
