@@ -19,6 +19,7 @@ from sercue.errors import SercueError
 FORMAT_VERSION = 1
 DEFAULT_MODEL = "small"
 MANIFEST = "model.json"
+HEAD_FILE = "head.safetensors"
 SHIPPED = storage.ASSETS / "models"
 
 
@@ -86,22 +87,21 @@ class Model:
         return {name for d in data if corpus in (d.corpus, d.format) for name in d.speakers}
 
     def weights(self, part: KanPart | LlmPart) -> Path:
-        """Where a part's weights are. One taken over from a shipped model stays with that model."""
+        """Where a part's weights are. Shipped models share theirs."""
         name = Path(part.weights or "").name
-        for path in (self.folder / name, *SHIPPED.glob(f"*/{name}")):
-            if path.exists():
-                if (
-                    _digest({file.name: file.read_bytes() for file in path.glob("[!.]*")})
-                    not in name
-                ):
-                    raise SercueError(f"{path} is damaged. Restore it, or train the model again.")
+        found = [path for path in (self.folder / name, *SHIPPED.glob(f"*/{name}")) if path.exists()]
+        for path in found:
+            if _digest(_files(path)) in name:
                 return path
-        raise SercueError(f"{self.folder / name} is missing. Restore it, or train the model again.")
+        fault = f"{found[0]} is damaged" if found else f"{self.folder / name} is missing"
+        raise SercueError(f"{fault}. Restore it, or train the model again.")
 
     def zero_shot(self, llm: str, labels: tuple[str, ...], *, chat: bool = False) -> Model:
         return replace(self, speechcue=LlmPart(None, labels, llm, chat=chat), combined={})
 
     def save(self) -> None:
+        if self.folder.parent != SHIPPED.resolve():
+            self._copy_borrowed_weights()
         content = {
             "whisper_kan": asdict(self.whisper_kan),
             "speechcue": asdict(self.speechcue),
@@ -114,6 +114,16 @@ class Model:
             for path in self.folder.glob(f"{part}-{'[0-9a-f]' * 8}"):
                 if path.name not in in_use:
                     shutil.rmtree(path)
+
+    def _copy_borrowed_weights(self) -> None:
+        """A later release may replace the shipped classifier that this model took over."""
+        parts: dict[str, KanPart | LlmPart] = {
+            "whisper_kan": self.whisper_kan,
+            "speechcue": self.speechcue,
+        }
+        for name, part in parts.items():
+            if part.weights and (source := self.weights(part)).parent != self.folder:
+                write_weights(self.folder, name, _files(source))
 
 
 def write_weights(folder: Path, part: str, files: Mapping[str, bytes]) -> str:
@@ -160,6 +170,10 @@ def open_model(model: str | Path = DEFAULT_MODEL) -> Model:
 def _fields(part: Mapping[str, Any]) -> dict[str, Any]:
     data = tuple(TrainingData(**source) for source in part["data"])
     return {**part, "labels": tuple(part["labels"]), "data": data}
+
+
+def _files(folder: Path) -> dict[str, bytes]:
+    return {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
 
 
 def _digest(files: Mapping[str, bytes]) -> str:

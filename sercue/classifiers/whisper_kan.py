@@ -9,8 +9,9 @@ import torch
 from kan.KANLayer import KANLayer
 from torch import Tensor, nn
 
+from sercue.models import HEAD_FILE
+
 GRID, ORDER = 5, 3
-WEIGHTS_FILE = "head.safetensors"
 
 
 class KanHead(nn.Module):
@@ -46,11 +47,11 @@ class KanHead(nn.Module):
 
     def files(self) -> Mapping[str, bytes]:
         state = {name: value.contiguous() for name, value in self.state_dict().items()}
-        return {WEIGHTS_FILE: safetensors.torch.save(state)}
+        return {HEAD_FILE: safetensors.torch.save(state)}
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        state = safetensors.torch.load_file(folder / WEIGHTS_FILE)
+        state = safetensors.torch.load_file(folder / HEAD_FILE)
         head = cls(state["centre"], state["projection"], state["label_means"])
         head.load_state_dict(state)
         return head.requires_grad_(False)
