@@ -20,8 +20,9 @@ def locate(name: str) -> Path:
     try:
         return _cached(name) or _download(name)
     except Exception as error:  # the Hub's client raises a dozen unrelated kinds
+        cause = str(error).strip().partition("\n")[0]
         raise SercueError(
-            f"Cannot fetch the model {name}: {str(error).strip().splitlines()[0]} Check the name, "
+            f"Cannot fetch the model {name}: {cause} Check the name, "
             "the network and the free disk space, then try again, or give a folder that holds it."
         ) from error
 

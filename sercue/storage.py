@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import uuid
 from pathlib import Path
 from typing import Any
@@ -31,9 +32,22 @@ def write_bytes(path: Path, content: bytes) -> None:
     except OSError as error:
         if partial.exists():
             partial.unlink()
-        raise SercueError(
-            f"Cannot write {path}: {error.strerror}. Free some space or choose another folder."
-        ) from error
+        raise _unwritable(path, error) from error
+
+
+def check_writable(folder: Path) -> None:
+    """Find out before long work whether its result can be kept. Nothing is left behind."""
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> SercueError:
+    return SercueError(
+        f"Cannot write {path}: {error.strerror}. Free some space or choose another folder."
+    )
 
 
 def write_json(path: Path, content: dict[str, Any], *, version: int) -> None:

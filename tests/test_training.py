@@ -20,7 +20,7 @@ from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.storage import ASSETS
-from sercue.training import TrainingOptions, examples, loop, train
+from sercue.training import TrainingOptions, data, examples, loop, train, trainer
 from sercue.training.confidence import fit_weights
 from sercue.training.examples import Example
 from sercue.training.head import Embedded, train_head
@@ -59,6 +59,53 @@ def test_test_clips_have_no_part_in_training(source, trained, tmp_path):
     assert models.open_model(without).fingerprint == models.open_model(trained).fingerprint
 
 
+def test_no_choice_of_split_trains_on_the_corpus_test_clips(source):
+    corpus, split = source
+    (whole,) = data.materials([(corpus, make_split(corpus, "all"))])
+    assert whole.train.equals(split.train) and whole.validation.equals(split.validation)
+    only_test = replace(corpus, clips=split.test)
+    for name in (None, "all"):
+        with pytest.raises(SercueError, match="no training clips"):
+            data.materials([(only_test, make_split(only_test, name))])
+
+
+def test_the_first_corpus_with_audio_holds_speakers_out(corpora):
+    opened = [open_corpus(corpora / name) for name in ("meld", "emodb")]
+    _, heard = data.materials([(corpus, make_split(corpus)) for corpus in opened])
+    assert len(heard.validation) and set(heard.train.speaker).isdisjoint(heard.validation.speaker)
+
+
+def test_a_model_outlives_the_shipped_weights_that_it_took_over(tmp_path, monkeypatch):
+    replace(models.open_model(), folder=tmp_path / "own").save()
+    monkeypatch.setattr(models, "SHIPPED", tmp_path / "later release")
+    model = models.open_model(tmp_path / "own")
+    for part in (model.whisper_kan, model.speechcue):
+        assert model.weights(part).parent == model.folder
+
+
+def test_an_unwritable_folder_is_refused_before_any_work(corpora, tmp_path, capsys):
+    (tmp_path / "file").touch()
+    assert main(["train", str(corpora / "emodb"), "--out", str(tmp_path / "file")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "Cannot write" in line
+
+
+@pytest.mark.parametrize("rate", ["0", "-1", "nan", "fast"])
+def test_a_bad_learning_rate_is_refused(rate, capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "corpus", "--out", "model", "--learning-rate", rate])
+    assert "not a number above 0" in capsys.readouterr().err
+
+
+def test_training_that_diverges_says_so():
+    network = torch.nn.Linear(1, 1)
+    with pytest.raises(SercueError, match="diverged"):
+        loop.fit(
+            network, lambda _: [[0]] * 4, lambda _: network.weight.square().sum(), lambda: 0.0,
+            epochs=1, learning_rate=1e30,
+        )  # fmt: skip
+
+
 def test_a_model_is_not_overwritten_unasked(source, trained):
     with pytest.raises(SercueError, match="already holds a model"):
         train([source], trained, TINY)
@@ -81,6 +128,29 @@ def test_training_stopped_at_any_write_leaves_the_old_model_whole(
     after = models.open_model(folder)
     assert after.fingerprint == before.fingerprint
     assert KanHead.load(after.weights(after.whisper_kan)).label_means.shape[0] == 2
+
+
+def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
+    source, home, tmp_path, monkeypatch
+):
+    """Six clips with no speaker, text, gender or split."""
+    for clip in source[1].train.groupby("label").head(3).itertuples():
+        (tmp_path / "clips" / clip.label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(clip.path, tmp_path / "clips" / clip.label)
+    words = ["train", str(tmp_path / "clips"), "--out", str(tmp_path / "model")]
+    words += ["--whisper", TINY.whisper, "--epochs", "1"]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, "_with_confidence", interrupt)
+        assert main(words) == 130
+    assert list(home.glob("checkpoints/*"))
+    monkeypatch.setattr(examples, "draw", interrupt)  # no epoch is trained again
+    assert main(words) == 0
+    assert models.open_model(tmp_path / "model").labels("combined") == ("angry", "sad")
+    assert not list(home.glob("checkpoints/*"))
 
 
 def test_a_version_1_model_opens_and_judges():

@@ -8,7 +8,7 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sercue.commands import positive, progress_bars
+from sercue.commands import above_zero, positive, progress_bars
 from sercue.errors import SercueError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--train-clips", type=positive, metavar="N", help="a fixed random subset")
     add("--test-clips", type=positive, metavar="N", help="a fixed random subset")
     add("--batch", type=positive, metavar="N")
-    add("--learning-rate", type=_above_zero, metavar="RATE")
+    add("--learning-rate", type=above_zero, metavar="RATE")
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add = parser.add_argument_group("models, by Hub name or folder").add_argument
     add("--llm", metavar="NAME", help="any causal LM")
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--endpoint", dest="url", help="is sent the transcripts, and SERCUE_ENDPOINT_KEY as its key"
     )
     add("--endpoint-model", metavar="NAME")
-    add("--endpoint-timeout", type=_above_zero, default=60.0, metavar="SECONDS")
+    add("--endpoint-timeout", type=above_zero, default=60.0, metavar="SECONDS")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -113,12 +113,3 @@ def _settings(args: argparse.Namespace, corpus_format: str) -> "Settings":
 
 def _duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{max(1, seconds / 60):.0f} min"
-
-
-def _above_zero(text: str) -> float:
-    try:
-        if 0 < float(text) < float("inf"):
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")

@@ -6,7 +6,7 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
-from sercue.commands import positive, progress_bars
+from sercue.commands import above_zero, positive, progress_bars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,16 +29,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int)
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add = parser.add_argument_group("Whisper-KAN").add_argument
-    add("--whisper", metavar="NAME", help="any Whisper, by Hub name or folder")
+    add(
+        "--whisper", type=_name_or_folder, metavar="NAME", help="any Whisper, by Hub name or folder"
+    )
     add("--layers", type=positive, nargs="+", metavar="N", help="default: the middle ones")
     add("--exact", action="store_true", help="pad every clip to 30 s, as stock Whisper does")
     add("--copies", type=positive, metavar="N", help="altered copies of each clip (default: none)")
     add = parser.add_argument_group("SpeechCueLLM").add_argument
-    add("--llm", metavar="NAME", help="any causal LM, by Hub name or folder")
+    add("--llm", type=_name_or_folder, metavar="NAME", help="any causal LM, by Hub name or folder")
     add("--chat", action="store_true", help="wrap prompts in the LLM's chat template")
     add("--protocol", choices=["alone", "corpus"], help="how cues are read (default: alone)")
     add("--epochs", type=positive)
-    add("--learning-rate", type=float)
+    add("--learning-rate", type=above_zero, metavar="RATE")
     add("--batch", type=positive, help="targets in a step")
 
 
@@ -49,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     corpora = [open_corpus(path, args.labels) for path in args.paths]
     sources = [(c, make_split(c, args.split if c is corpora[0] else None)) for c in corpora]
 
-    from sercue.training import TrainingOptions, estimate_seconds, train
+    from sercue.training import TrainingOptions, check, estimate_seconds, train
 
     given = {
         **vars(args),
@@ -60,9 +62,15 @@ def run(args: argparse.Namespace) -> int:
     options = TrainingOptions(
         **{name: given[name] for name in names if given.get(name) is not None}
     )
+    check(sources, args.out, options)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("sercue").setLevel(logging.INFO)
-    minutes = estimate_seconds(sources, options) / 60
+    minutes = max(1, estimate_seconds(sources, options) / 60)
     print(f"With nothing cached, this takes about {minutes:.0f} min.", file=sys.stderr)
     print(train(sources, args.out, options, progress_bars()))
     return 0
+
+
+def _name_or_folder(text: str) -> str:
+    """The model records this, and must open from any working directory."""
+    return str(Path(text).absolute()) if Path(text).is_dir() else text

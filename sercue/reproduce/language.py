@@ -19,8 +19,10 @@ def lora(study: Study, row: Row, seed: int) -> Outcome:
         for clips in (study.material.train, study.material.validation)
     )
     options = study.options(row, seed)
-    files = train_adapter([train], [validation], study.labels, options, study.progress)
-    return _judged(study, row, weights=models.write_weights(study.scratch, "speechcue", files))
+    files, checkpoint = train_adapter([train], [validation], study.labels, options, study.progress)
+    outcome = _judged(study, row, weights=models.write_weights(study.scratch, "speechcue", files))
+    checkpoint.unlink(missing_ok=True)
+    return outcome
 
 
 def _judged(study: Study, row: Row, *, weights: str | None) -> Outcome:

@@ -2,6 +2,6 @@
 
 from sercue.training.estimate import estimate_seconds
 from sercue.training.options import TrainingOptions
-from sercue.training.trainer import train
+from sercue.training.trainer import check, train
 
-__all__ = ["TrainingOptions", "estimate_seconds", "train"]
+__all__ = ["TrainingOptions", "check", "estimate_seconds", "train"]

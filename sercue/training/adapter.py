@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -47,8 +48,11 @@ def train_adapter(
     labels: tuple[str, ...],
     options: TrainingOptions,
     progress: Progress | None = None,
-) -> dict[str, bytes]:
-    """The files of the adapter from the epoch with the best weighted F1, averaged over corpora."""
+) -> tuple[dict[str, bytes], Path]:
+    """The files of the adapter from the epoch with the best weighted F1, averaged over corpora.
+
+    The checkpoint comes with them, for the caller to delete once its own result is safe.
+    """
     scorer = with_lora(LabelScorer(options.llm, labels, chat=options.chat), options)
 
     def logits(items: Sequence[Labelled]) -> Tensor:
@@ -90,8 +94,7 @@ def train_adapter(
         checkpoint=checkpoint,
         progress=progress,
     )
-    checkpoint.unlink(missing_ok=True)
-    return _files(scorer, options.llm)
+    return _files(scorer, options.llm), checkpoint
 
 
 def _trees(scorer: LabelScorer, some: Sequence[Example]) -> list[Labelled]:

@@ -14,7 +14,7 @@ from sercue.analysis import Analyzer
 from sercue.audio import Samples
 from sercue.augment import copies_of
 from sercue.corpora import Corpus
-from sercue.corpora.splits import carve_validation
+from sercue.corpora.splits import Split, carve_validation
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.models import TrainingData
@@ -43,18 +43,30 @@ class Material:
 
 
 def materials(sources: Sequence[Source]) -> list[Material]:
-    """A corpus without a split is used whole. The first one always holds some speakers out."""
-    found = [
-        Material(corpus, split.test if split.train.empty else split.train, split.validation)
-        for corpus, split in sources
+    """The first corpus, and the first with audio, always hold some speakers out."""
+    first_heard = next((n for n, (corpus, _) in enumerate(sources) if corpus.has_audio), 0)
+    return [
+        _material(corpus, split, holds_out=n in (0, first_heard))
+        for n, (corpus, split) in enumerate(sources)
     ]
-    if found[0].validation.empty:
-        found[0] = Material(found[0].corpus, *carve_validation(found[0].train))
-    if found[0].validation.empty:
+
+
+def _material(corpus: Corpus, split: Split, *, holds_out: bool) -> Material:
+    train, validation = split.train, split.validation
+    if split.name in ("all", "train"):  # these keep nothing back, so the corpus's own marks decide
+        clips = split.test
+        train = clips[~clips.split.isin(["validation", "test"])]
+        validation = clips[clips.split == "validation"]
+    if train.empty:
         raise SercueError(
-            f"{found[0].corpus.name} has too few clips to hold any out for validation."
+            f"{corpus.name} has no training clips, and test clips are never trained on. "
+            "Add some, or choose a split that leaves some."
         )
-    return found
+    if holds_out and validation.empty:
+        train, validation = carve_validation(train)
+    if holds_out and not validation.label.isin(train.label).any():
+        raise SercueError(f"{corpus.name} has too few clips to hold any out for validation.")
+    return Material(corpus, train, validation)
 
 
 def embedded(

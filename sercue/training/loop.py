@@ -11,6 +11,7 @@ from accelerate.utils import reduce
 from torch import Tensor, nn
 
 from sercue import processes, storage
+from sercue.errors import SercueError
 from sercue.results import Progress
 
 Item = TypeVar("Item")
@@ -60,7 +61,10 @@ def fit(
                 (loss / sum(map(targets, step))).backward()
             if accelerator.num_processes > 1:
                 _add_up_gradients(list(weights.values()))
-            nn.utils.clip_grad_norm_(weights.values(), 1.0)
+            if not nn.utils.clip_grad_norm_(weights.values(), 1.0).isfinite():
+                raise SercueError(
+                    f"Training diverged. Try a learning rate below {learning_rate:g}."
+                )
             optimiser.step()
             optimiser.zero_grad()
             if progress:

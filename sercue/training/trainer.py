@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sercue import models, processes, protocols
+from sercue import hub, models, processes, protocols, storage
 from sercue.analysis import Analyzer
 from sercue.classifiers.combined import log_probabilities
 from sercue.errors import SercueError
@@ -37,27 +37,40 @@ def train(
     """
     options, out = options or TrainingOptions(), out.expanduser().resolve()
     processes.state()  # gives each process its own GPU, before any network is loaded
-    exists = (out / models.MANIFEST).exists()
-    if exists and not options.replace:
-        raise SercueError(f"{out} already holds a model. Choose another folder, or replace it.")
+    check(sources, out, options)
     materials = data.materials(sources)
     heard = [material for material in materials if material.corpus.has_audio]
-    if options.classifiers == ("whisper_kan",) and not heard:
-        raise SercueError("Whisper-KAN needs audio, and these corpora have only cue tables.")
-    model = replace(models.open_model(out if exists else models.DEFAULT_MODEL), folder=out)
+    earlier = out if (out / models.MANIFEST).exists() else models.DEFAULT_MODEL
+    model, checkpoint = replace(models.open_model(earlier), folder=out), None
+    if "speechcue" in options.classifiers:
+        hub.locate(options.llm)  # a wrong name must not wait for the KAN
+    if "whisper_kan" in options.classifiers and heard:
+        model = replace(model, whisper_kan=train_kan(heard, out, options, progress))
     if heard:
         thresholds = protocols.fit_thresholds(
             heard[0].corpus, heard[0].train, "estimated", progress
         )
         model = replace(model, thresholds=thresholds)
-    if "whisper_kan" in options.classifiers and heard:
-        model = replace(model, whisper_kan=train_kan(heard, out, options, progress))
     if "speechcue" in options.classifiers:
-        model = replace(model, speechcue=_train_llm(model, materials, options, progress))
+        llm, checkpoint = _train_llm(model, materials, options, progress)
+        model = replace(model, speechcue=llm)
     model = _with_confidence(model, materials[0], options, progress)
     processes.state().wait_for_everyone()
     processes.from_main(model.save)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
     return out
+
+
+def check(sources: Sequence[Source], out: Path, options: TrainingOptions) -> None:
+    """Refuse, before any work is done, what could not end in a model."""
+    out = out.expanduser().resolve()
+    storage.check_writable(out)
+    if (out / models.MANIFEST).exists() and not options.replace:
+        raise SercueError(f"{out} already holds a model. Choose another folder, or add --replace.")
+    if options.classifiers == ("whisper_kan",) and not any(c.has_audio for c, _ in sources):
+        raise SercueError("Whisper-KAN needs audio, and these corpora have only cue tables.")
+    _labels(data.materials(sources))
 
 
 def middle_layers(depth: int) -> tuple[int, ...]:
@@ -103,16 +116,16 @@ def train_kan(
 
 def _train_llm(
     model: Model, materials: Sequence[Material], options: TrainingOptions, progress: Progress | None
-) -> LlmPart:
+) -> tuple[LlmPart, Path]:
     labels = _labels(materials)
     materials = [material.only(labels) for material in materials]
     analyzer = Analyzer(model, precision=options.precision)
     train = [data.examples(analyzer, m, m.train, options, progress) for m in materials]
     validation = [data.examples(analyzer, m, m.validation, options, progress) for m in materials]
-    files = train_adapter(train, validation, labels, options, progress)
+    files, checkpoint = train_adapter(train, validation, labels, options, progress)
     weights = models.write_weights(model.folder, "speechcue", files)
     records = tuple(material.record() for material in materials)
-    return LlmPart(weights, labels, options.llm, records, chat=options.chat)
+    return LlmPart(weights, labels, options.llm, records, chat=options.chat), checkpoint
 
 
 def _with_confidence(
