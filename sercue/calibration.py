@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import safetensors.numpy
 
 from sercue import cache, storage
 from sercue.analysis import Analyzer
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.measuring import Source
+from sercue.models import HEAD_FILE
 from sercue.results import Request, Vector
 
 FORMAT_VERSION = 1
@@ -31,15 +33,18 @@ SCRIPT = {
 class Calibration:
     thresholds: Thresholds
     offset: Vector
+    centre: Vector  # from which the offset was measured: each head has its own
     encoder: str  # an offset means nothing to another encoder
 
     def apply(self, request: Request, analyzer: Analyzer) -> Request:
-        if self.encoder != _encoder(analyzer):
+        centre = _centre(analyzer)
+        if self.encoder != _encoder(analyzer) or self.centre.shape != centre.shape:
             raise SercueError(
                 f"This calibration was made for another model than {analyzer.model.name}. "
                 "Choose that model, or calibrate again."
             )
-        return replace(request, thresholds=self.thresholds, offset=self.offset, protocol="adapted")
+        offset = self.offset + (self.centre - centre)
+        return replace(request, thresholds=self.thresholds, offset=offset, protocol="adapted")
 
     def to_json(self) -> str:
         return json.dumps(
@@ -48,6 +53,7 @@ class Calibration:
                 "encoder": self.encoder,
                 "thresholds": self.thresholds.to_dict(),
                 "offset": self.offset.astype(float).round(5).tolist(),
+                "centre": self.centre.astype(float).round(5).tolist(),
             }
         )
 
@@ -57,9 +63,10 @@ class Calibration:
             stored = json.loads(text)
             found = int(stored["format_version"])
             storage.check_version(Path("The calibration"), found=found, supported=FORMAT_VERSION)
-            offset = np.asarray_chkfinite(stored["offset"], np.float32).ravel()
-            return cls(Thresholds.from_dict(stored["thresholds"]), offset, str(stored["encoder"]))
-        except (ValueError, KeyError, TypeError) as error:
+            offset, centre = np.asarray_chkfinite([stored["offset"], stored["centre"]], np.float32)
+            thresholds = Thresholds.from_dict(stored["thresholds"])
+            return cls(thresholds, offset, centre, str(stored["encoder"]))
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise SercueError(
                 "This is not a calibration, or it is damaged. Calibrate again."
             ) from error
@@ -80,7 +87,7 @@ def calibrate(analyzer: Analyzer, recordings: Mapping[str, Source]) -> Calibrati
         [clip.measurements for clip in clips], speakers=nobody, genders=nobody, level="measured"
     )
     offset = embedding_offset(analyzer, np.array([c.embedding for c in clips]), list(recordings))
-    return Calibration(thresholds, offset, _encoder(analyzer))
+    return Calibration(thresholds, offset, _centre(analyzer), _encoder(analyzer))
 
 
 def embedding_offset(
@@ -96,6 +103,12 @@ def embedding_offset(
         if label in known:
             row -= head.label_means[known.index(label)].numpy()
     return np.asarray(residuals.sum(0) / (len(residuals) + (0.5 if labels else 3)), np.float32)
+
+
+def _centre(analyzer: Analyzer) -> Vector:
+    """Read from the file, since cues are shown before any network is loaded."""
+    folder = analyzer.model.weights(analyzer.model.whisper_kan)
+    return safetensors.numpy.load_file(folder / HEAD_FILE)["centre"]
 
 
 def _encoder(analyzer: Analyzer) -> str:

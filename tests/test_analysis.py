@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
-from sercue import audio, cache, limits, protocols
-from sercue.analysis import OTHER_LANGUAGE
+from sercue import audio, cache, limits, models, protocols
+from sercue.analysis import OTHER_LANGUAGE, Analyzer
 from sercue.calibration import Calibration, calibrate
 from sercue.cli import main
 from sercue.corpora import open_corpus
@@ -134,6 +135,19 @@ def test_a_version_1_calibration_opens(analyzer, analysis):
     assert revised.readings.level == "measured"
 
 
+def test_a_calibration_follows_the_centre_of_another_head(analyzer, actor, tmp_path):
+    own = actor.clips[actor.clips.speaker == "1004"].set_index("label").path
+    made = calibrate(analyzer, {label: Path(own[label]) for label in ("neutral", "sad", "angry")})
+    files = {models.HEAD_FILE: safetensors.numpy.save({"centre": made.centre + 1})}
+    kan = replace(analyzer.model.whisper_kan, weights=models.write_weights(tmp_path, "kan", files))
+    other = Analyzer(replace(analyzer.model, folder=tmp_path, whisper_kan=kan))
+    assert made.apply(Request(CLIP), other).offset == pytest.approx(made.offset - 1, abs=1e-4)
+    with pytest.raises(SercueError, match="damaged"):
+        Calibration.from_json(replace(made, offset=made.offset[:1]).to_json())
+    with pytest.raises(SercueError, match="another model"):
+        replace(made, offset=made.offset[:1], centre=made.centre[:1]).apply(Request(CLIP), other)
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1}', '{"format_version": 2}'])
 def test_a_damaged_or_newer_calibration_is_refused(text):
     with pytest.raises(SercueError, match=r"Calibrate again|Upgrade"):
@@ -152,6 +166,25 @@ def test_a_damaged_cache_says_what_to_do(home):
     (home / "cache.sqlite").write_bytes(b"rubbish" * 1000)
     with pytest.raises(SercueError, match="delete that file"):
         cache.read(["key"])
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--labels", "bored,calm"], "cannot output calm, bored"),
+        (["--chat"], "needs --llm"),
+        (["--export", f"{CLIP}/lines.csv"], "Cannot write"),
+    ],
+)
+def test_the_command_refuses_options_that_cannot_work(words, cause, capsys):
+    assert main(["analyze", str(CLIP), *words]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_the_command_names_the_labels_that_it_leaves_out(capsys):
+    main(["analyze", "missing.wav", "--labels", "iemocap6"])
+    assert "cannot output excited, frustrated" in capsys.readouterr().err
 
 
 def test_the_command_gives_the_same_result_and_carries_on_past_a_bad_file(analysis, capsys):

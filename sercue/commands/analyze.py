@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--export", type=Path, metavar="FILE", help="write the utterances: .csv, .vtt, .TextGrid")
     add("--model", default="small", metavar="DIR", help="a model's name or folder")
     add("--llm", metavar="NAME", help="any causal LM, zero-shot, in place of the model's adapter")
+    add("--chat", action="store_true", help="wrap prompts in the chat template of --llm")
+    add("--whisper", metavar="FOLDER", help="a local copy of the model's own Whisper")
     add("--exact", action="store_true", help="transcribe on Whisper's padded path, which is slower")
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add("--json", action="store_true", help="one JSON line for each file")
@@ -29,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from dataclasses import replace
 
+    from sercue import storage
     from sercue.analysis import Analyzer
     from sercue.calibration import Calibration
     from sercue.conversations import exports
@@ -40,9 +43,21 @@ def run(args: argparse.Namespace) -> int:
         exports.check_suffix(args.export)
         if len(args.files) > 1:
             raise SercueError("--export takes one recording at a time.")
+        storage.check_writable(args.export.absolute().parent)
+    if args.chat and not args.llm:
+        raise SercueError("--chat needs --llm: an adapter is always asked as it was trained.")
     labels = None if args.labels is None else parse_labels(args.labels)
     options = Request(None, text=args.text, labels=labels, group=args.group)
-    analyzer = Analyzer(args.model, llm=args.llm, precision=args.precision, exact=args.exact)
+    analyzer = Analyzer(
+        args.model, llm=args.llm, chat=args.chat, whisper=args.whisper,
+        precision=args.precision, exact=args.exact,
+    )  # fmt: skip
+    known = {*analyzer.model.whisper_kan.labels, *analyzer.model.speechcue.labels}
+    if labels and (lacking := ", ".join(label for label in labels if label not in known)):
+        note = f"The model {analyzer.model.name} cannot output {lacking}. Train one that can."
+        if known.isdisjoint(labels):
+            raise SercueError(note)
+        print(f"sercue: {note} The other labels are judged.", file=sys.stderr)
     if args.calibration:
         options = Calibration.from_json(args.calibration.read_bytes()).apply(options, analyzer)
 
