@@ -3,7 +3,6 @@
 import hashlib
 import re
 import zipfile
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.client import HTTPException
@@ -15,6 +14,7 @@ from sercue import storage
 from sercue.corpora import crema_d, files, ravdess
 from sercue.corpora.sheets import Columns, read_sheet
 from sercue.errors import SercueError
+from sercue.results import Progress
 
 _CREMA_D = "CheyneyComputerScience/CREMA-D/1658cd342dff90010aa843eaeebd53610a08b1dc"
 _CLIP_LIST = "SentenceFilenames.csv"
@@ -24,8 +24,6 @@ _BLOCK_BYTES = 1 << 16
 _LARGEST_TABLE_BYTES = 64 * 1024**2
 _LARGEST_ARCHIVE_BYTES = 1024**3
 _PARTIAL_CONTENT, _NOTHING_LEFT = 206, 416
-
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
