@@ -30,9 +30,10 @@ from sercue.whisper.embedding import Embedder
 
 def steps(embedder: Embedder, corpora: Path, calm: Path, copies: int) -> None:
     labels, layers = SIX.split(","), embedder.settings.layers
-    embedder = Embedder(
-        embedder.whisper, replace(embedder.settings, layers=(*layers, embedder.whisper.depth))
-    )
+    whisper = embedder.whisper
+    wider = (*layers, whisper.depth)
+    settings = replace(embedder.settings, layers=wider, fingerprint=whisper.fingerprint(wider))
+    embedder = Embedder(whisper, settings)
     found = [open_corpus(path, SIX) for path in (corpora / "crema-d", corpora / "emodb", calm)]
     materials = data.materials([(corpus, make_split(corpus)) for corpus in found])
     train = data.embedded(embedder, [(m.corpus, m.train) for m in materials], labels, copies)

@@ -102,8 +102,8 @@ def test_fast_number_formats_stay_close_to_float32(tiny, precision):
 def test_a_head_refuses_another_encoder(tiny, embedder):
     with pytest.raises(SercueError, match="trained on openai/whisper-small"):
         Embedder(tiny, embedder.settings)
-    with pytest.raises(SercueError, match="layers 1 to 12"):
-        Embedder(embedder.whisper, replace(embedder.settings, layers=(13,)))
+    with pytest.raises(SercueError, match="layers 1 to 4"):
+        Embedder(tiny, replace(embedder.settings, layers=(5,), fingerprint=tiny.fingerprint([5])))
 
 
 def test_a_model_that_cannot_be_had_is_named(tmp_path):

@@ -93,7 +93,7 @@ def train_kan(
     materials = [material.only(labels) for material in materials]
     whisper = load_whisper(options.whisper, options.precision)
     layers = options.layers or middle_layers(whisper.depth)
-    encoder = EncoderSettings(options.whisper, whisper.fingerprint, layers, options.exact)
+    encoder = EncoderSettings(options.whisper, whisper.fingerprint(layers), layers, options.exact)
     embedder = Embedder(whisper, encoder)
     train, validation = (
         data.embedded(embedder, parts, labels, options.copies, progress)

@@ -89,10 +89,11 @@ class Decoder:
             past = []
             logits = self.step(self.prompt(language), past)
         end, tokens = self.settings.eos_token_id, list[int]()
-        logits[-1, self.settings.begin_suppress_tokens] = -torch.inf
+        logits[-1, self.settings.begin_suppress_tokens or []] = -torch.inf
+        suppressed = [token for token in self.settings.suppress_tokens or [] if token < end]
         while len(tokens) < most_tokens:
             scores = logits[-1, : end + 1]  # everything after the end token is a control token
-            scores[[token for token in self.settings.suppress_tokens if token < end]] = -torch.inf
+            scores[suppressed] = -torch.inf
             if (token := int(scores.argmax())) == end:
                 break
             tokens.append(token)

@@ -30,7 +30,7 @@ def per_frame(frames: Tensor) -> Tensor:
 
 class Embedder:
     def __init__(self, whisper: Whisper, settings: EncoderSettings) -> None:
-        if whisper.fingerprint != settings.fingerprint:
+        if whisper.fingerprint(settings.layers) != settings.fingerprint:
             raise SercueError(
                 f"This head was trained on {settings.name}, and {whisper.name} has other weights. "
                 "Use that encoder, or train a head for this one."

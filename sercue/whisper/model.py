@@ -59,9 +59,11 @@ class Whisper:
             raise SercueError(f"Cannot load {name} as a Whisper model: {error}") from error
         self.name, self.precision = name, precisions.choose(precision)
         self.depth: int = network.config.encoder_layers
-        # The same weights under another name or number format give the same fingerprint.
-        first_weights = network.model.encoder.conv1.weight.half().numpy()
-        self.fingerprint = hashlib.sha256(first_weights.tobytes()).hexdigest()[:16]
+        encoder = network.model.encoder
+        self._weight_samples = [
+            b"".join(weight[:4].half().numpy().tobytes() for weight in part.parameters())
+            for part in (encoder.conv1, *encoder.layers)
+        ]
         self._folder, self._network = folder, network.to(precisions.device())
         self._reference = audio.load(REFERENCE_CLIP)
         attention_dtype = torch.bfloat16 if self.precision == "bf16" else torch.float32
@@ -69,6 +71,10 @@ class Whisper:
         self._decoder: Decoder | None = None
         with torch.inference_mode():
             precisions.convert(self._encoder.network, self.precision, self._remember_padding)
+
+    def fingerprint(self, layers: Sequence[int]) -> str:
+        """Of the weights up to the last of `layers`, whatever their name or number format."""
+        return hashlib.sha256(b"".join(self._weight_samples[: max(layers) + 1])).hexdigest()[:16]
 
     def hear(
         self, samples: Samples, layers: Sequence[int], *, transcribe: bool, exact: bool = False
