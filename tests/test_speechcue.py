@@ -81,6 +81,13 @@ def test_a_users_words_cannot_pose_as_parts_of_the_prompt(say, analyzer):
         say("a" * 5000)
 
 
+def test_overlong_context_loses_its_oldest_turns(analyzer):
+    turns = tuple(Turn(speaker, "word " * 500) for speaker in ("Ann", "Bob"))
+    readings = analyzer.model.thresholds.read(VOICE)
+    text = prompt.build(LABELS, Request(None, context=turns), "Out.", readings)
+    assert "Bob: word" in text and "Ann:" not in text
+
+
 @given(st.integers(0, 80))
 def test_context_is_the_latest_nine_to_twelve_turns(count):
     kept = prompt.recent(range(count))

@@ -111,6 +111,11 @@ def test_a_model_is_not_overwritten_unasked(source, trained):
         train([source], trained, TINY)
 
 
+def test_a_shipped_models_name_is_not_taken(source, home):
+    with pytest.raises(SercueError, match="A shipped model is called small"):
+        train([source], home / "models" / "small", TINY)
+
+
 def test_training_stopped_at_any_write_leaves_the_old_model_whole(
     source, trained, tmp_path, monkeypatch
 ):

@@ -47,6 +47,8 @@ def build(labels: Sequence[str], request: Request, text: str, readings: Readings
             if turn.readings and age <= request.context_cue_turns:
                 voice = describe(turn.readings, request.context_cues).text
             lines.append(_line(turn.speaker, turn.text) + (f" ({voice})" if voice else ""))
+        while sum(map(len, lines)) > MAX_TEXT_CHARACTERS:  # the oldest go, so that it fits the LLM
+            del lines[0]
         lines.append(_line(request.speaker, text))
     if request.variant != "text":
         wording = impression if request.variant == "impression" else describe

@@ -54,7 +54,7 @@ def train(
     if "speechcue" in options.classifiers:
         llm, checkpoint = _train_llm(model, materials, options, progress)
         model = replace(model, speechcue=llm)
-    model = _with_confidence(model, materials[0], options, progress)
+    model = _with_confidence(model, (heard or materials)[0], options, progress)
     processes.state().wait_for_everyone()
     processes.from_main(model.save)
     if checkpoint:
@@ -66,6 +66,8 @@ def check(sources: Sequence[Source], out: Path, options: TrainingOptions) -> Non
     """Refuse, before any work is done, what could not end in a model."""
     out = out.expanduser().resolve()
     storage.check_writable(out)
+    if out.parent == (storage.home() / "models").resolve() and (models.SHIPPED / out.name).exists():
+        raise SercueError(f"A shipped model is called {out.name}. Choose another name.")
     if (out / models.MANIFEST).exists() and not options.replace:
         raise SercueError(f"{out} already holds a model. Choose another folder, or add --replace.")
     if options.classifiers == ("whisper_kan",) and not any(c.has_audio for c, _ in sources):
