@@ -8,7 +8,6 @@ tuning: CREMA-D's validation actors, RAVDESS actors 1 to 8, and the Asterisk pro
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,58 +17,48 @@ import torch
 from accuracy import SIX, ravdess, scored
 from sklearn.metrics import recall_score
 
-from sercue import measuring
 from sercue.analysis import Analyzer
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.evaluation.external import store_predictions
+from sercue.results import Request
 from sercue.training import data
 from sercue.training.head import Embedded, train_head
 from sercue.whisper.embedding import Embedder
 
 
-def steps(embedder: Embedder, corpora: Path, calm: Path, copies: int) -> None:
+def steps(analyzer: Analyzer, corpora: Path, calm: Path, copies: int) -> None:
+    embedder = analyzer.networks.embedder
     labels, layers = SIX.split(","), embedder.settings.layers
-    whisper = embedder.whisper
-    wider = (*layers, whisper.depth)
-    settings = replace(embedder.settings, layers=wider, fingerprint=whisper.fingerprint(wider))
-    embedder = Embedder(whisper, settings)
     found = [open_corpus(path, SIX) for path in (corpora / "crema-d", corpora / "emodb", calm)]
     materials = data.materials([(corpus, make_split(corpus)) for corpus in found])
     train = data.embedded(embedder, [(m.corpus, m.train) for m in materials], labels, copies)
     held = data.embedded(embedder, [(found[0], materials[0].validation)], labels, copies)
     other = ravdess(corpora, range(1, 9))
     stranger = data.embedded(embedder, [(other, other.clips)], labels, 0)
-    prompts = [measuring.trimmed(samples) for samples, _ in read_speech.asterisk()]
-    read = torch.tensor(np.stack(embedder.embed(prompts)))
+    prompts = [Request(x, classifiers=("whisper_kan",)) for x, _ in read_speech.asterisk()]
+    read = torch.tensor(np.stack([found.embedding for found in analyzer.analyze_many(prompts)]))
 
     corpus, original = train.rows.corpus, train.rows["copy"] == 0
-    middle, last = list(range(len(layers))), [len(layers)]
     recipes = {
-        "CREMA-D, last layer, every dimension": (original & (corpus == found[0].name), last, False),
-        "middle layers instead": (original & (corpus == found[0].name), middle, False),
-        "+ discriminant projection": (original & (corpus == found[0].name), middle, True),
-        "+ EmoDB": (original & (corpus != found[2].name), middle, True),
-        f"+ {copies} altered copies": (corpus != found[2].name, middle, True),
-        "+ synthetic calm speech": (corpus.notna(), middle, True),
+        "CREMA-D, every dimension": (original & (corpus == found[0].name), False),
+        "+ discriminant projection": (original & (corpus == found[0].name), True),
+        "+ EmoDB": (original & (corpus != found[2].name), True),
+        "+ altered copies": (corpus != found[2].name, True),
+        "+ synthetic speech": (corpus.notna(), True),
     }
-    for name, (rows, blocks, project) in recipes.items():
-
-        def cut(vectors: torch.Tensor, blocks: list[int] = blocks) -> torch.Tensor:
-            return vectors.unflatten(1, (len(layers) + 1, -1))[:, blocks].flatten(1)
-
+    unaltered = held.where(held.rows["copy"] == 0)
+    for name, (rows, project) in recipes.items():
         own = train.where(rows)
-        validation = held if own.rows["copy"].any() else held.where(held.rows["copy"] == 0)
         head = train_head(
-            *(replace(part, embeddings=cut(part.embeddings)) for part in (own, validation)),
-            label_count=len(labels), layer_count=len(blocks), project=project,
+            own, held if own.rows["copy"].any() else unaltered,
+            label_count=len(labels), layer_count=len(layers), project=project,
         )  # fmt: skip
-        parts = (held.where(held.rows["copy"] == 0), held.where(held.rows["copy"] > 0), stranger)
         clean, altered, recalls = (
-            100 * recall_score(part.labels, head(cut(part.embeddings)).argmax(1), average=None)
-            for part in parts
+            100 * recall_score(part.labels, head(part.embeddings).argmax(1), average=None)
+            for part in (unaltered, held.where(held.rows["copy"] > 0), stranger)
         )
-        neutral = (head(cut(read)).argmax(1) == labels.index("neutral")).float().mean()
+        neutral = (head(read).argmax(1) == labels.index("neutral")).float().mean()
         print(
             f"{name} | CREMA-D {clean.mean():.1f} | altered {altered.mean():.1f} | RAVDESS "
             f"{recalls.mean():.1f} | its lowest recall {recalls.min():.1f} | read {neutral:.1%}",
@@ -109,8 +98,8 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="small", help="whose encoder settings to use")
     parser.add_argument("--copies", type=int, default=4)
     args = parser.parse_args()
-    shipped = Analyzer(args.model).networks.embedder
+    shipped = Analyzer(args.model)
     if args.table == "steps":
         steps(shipped, args.corpora, args.calm, args.copies)
     else:
-        folds(shipped, args.corpora, args.copies)
+        folds(shipped.networks.embedder, args.corpora, args.copies)

@@ -6,12 +6,14 @@ CREMA-D and EmoDB hold 22 sentences between them, so a head trained on them alon
 wording for an emotion. These clips show it how much the words move an embedding. The lines come
 from MELD's training split, whatever their emotion there.
 
-Half of the lines are also made slow, flat and dull, and called sad. Without them every clean and
-quiet voice would be neutral. No listener has judged either label.
+Praat also makes each line sound sad, happy or angry, or else every clean recording would be taken
+for neutral. A label names that recipe; no listener has judged it.
 """
 
 import argparse
 import json
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -60,25 +62,53 @@ def subdued(samples: audio.Samples, random: np.random.Generator) -> audio.Sample
     return (samples * (1 + tremor)).astype(np.float32)
 
 
+def lively(samples: audio.Samples, random: np.random.Generator, *, sharp: bool) -> audio.Samples:
+    """Higher, and with the flatter spectrum of effort: very much so if sharp, else more melodic."""
+    samples = resynthesise(
+        samples,
+        semitones=random.uniform(2, 5) if sharp else random.uniform(3, 7),
+        pitch_range=random.uniform(1, 1.5) if sharp else random.uniform(1.5, 2.2),
+        tempo=random.uniform(1, 1.2),
+    )
+    brightness = random.uniform(0.8, 0.95) if sharp else random.uniform(0.2, 0.6)
+    samples = np.convolve(samples, [1, -brightness], mode="same")
+    return (0.5 * samples / np.abs(samples).max()).astype(np.float32)
+
+
+# Each line is read as it is, and in one of these ways in turn.
+ALTERATIONS = (
+    ("happy", partial(lively, sharp=False)),
+    ("sad", subdued),
+    ("angry", partial(lively, sharp=True)),
+    ("sad", subdued),
+)
+
+
+def speak(voice: PiperVoice, line: str, random: np.random.Generator) -> audio.Samples:
+    pace = SynthesisConfig(length_scale=random.uniform(0.85, 1.15))
+    samples = np.concatenate([part.audio_float_array for part in voice.synthesize(line, pace)])
+    return audio.resample(0.5 * samples, voice.config.sample_rate)
+
+
 def main(meld: Path, out: Path) -> None:
+    """Files that are already there are kept, so a second run carries on."""
     text = open_corpus(meld).clips.query("split == 'train'").text.drop_duplicates()
     lines = iter(text[text.str.len().between(8, 70)].sample(frac=1, random_state=0))
     random = np.random.default_rng(0)
+    write = partial(soundfile.write, samplerate=audio.SAMPLE_RATE, subtype="OPUS")
     out.mkdir(parents=True, exist_ok=True)
     rows = []
     for (name, gender), count in zip(VOICES.items(), LINES_PER_VOICE, strict=True):
         voice, speaker = load_voice(name), name.split("/")[2]
-        for number in range(count):
+        for number, (label, alter) in zip(range(count), cycle(ALTERATIONS)):
             line = next(lines).replace("!", ".")
-            pace = SynthesisConfig(length_scale=random.uniform(0.85, 1.15))
-            samples = np.concatenate([c.audio_float_array for c in voice.synthesize(line, pace)])
-            versions = {"neutral": audio.resample(0.5 * samples, voice.config.sample_rate)}
-            if number % 2:
-                versions["sad"] = subdued(versions["neutral"], random)
-            for label, version in versions.items():
-                file = f"{speaker}-{number:03}-{label}.ogg"
-                soundfile.write(out / file, version, audio.SAMPLE_RATE, subtype="OPUS")
-                rows.append((file, label, line, speaker, gender))
+            plain, altered = (out / f"{speaker}-{number:03}-{x}.ogg" for x in ("neutral", label))
+            if not plain.exists():
+                write(plain, speak(voice, line, random))
+            if not altered.exists():
+                write(altered, alter(audio.load(plain), random))
+            rows.append((plain.name, "neutral", line, speaker, gender))
+            rows.append((altered.name, label, line, speaker, gender))
     columns = ["file", "label", "text", "speaker", "gender"]
     pd.DataFrame(rows, columns=columns).to_csv(out / "metadata.csv", index=False)
 

@@ -18,9 +18,9 @@ WITHOUT_A_CUE, WITHOUT_CONTEXT = 0.12, 0.06
 SCRIPTED_BELOW = 0.05  # distinct sentences per clip
 OWN_SENTENCE = 0.25  # how often a scripted voice keeps its words
 MATCHING_VOICE = 0.7  # how often a lent voice has the emotion of the words
-VOICE_REPEATS = 3  # voices are learnt slowly, while words are soon learnt by heart
-TELLING_LINES, NEUTRAL_LINES = 0.6, 0.15  # the shares that get a lent voice
-RECAST_DIALOGUES = 0.2
+VOICE_REPEATS = 2  # voices are learnt slowly, while words are soon learnt by heart
+NEUTRAL_LINES = 0.25  # the share that get a lent voice, which evens out the labels
+RECAST_DIALOGUES = 0.3
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _crossed(voices: list[Example], lines: list[Example], random: Random) -> Ite
         yield _varied(spoken, random, never="text")
     # Telling words in a lent voice that mostly agrees: both count.
     for number, line in enumerate(lines):
-        if random.random() < (NEUTRAL_LINES if line.label == "neutral" else TELLING_LINES):
+        if line.label != "neutral" or random.random() < NEUTRAL_LINES:
             spoken = Example(
                 Request(None), line.text, lent_voice(line), line.label, f"line {number}"
             )
