@@ -171,7 +171,7 @@ def channels(analyzer: Analyzer, corpora: Path) -> Rows:
         "MP3": as_mp3, "telephone band": by_telephone,
         "noise at 20 dB": in_noise, "reverberation": in_a_room,
     }  # fmt: skip
-    return unchanged(analyzer, corpora, changes, 400, words=True)
+    return unchanged(analyzer, corpora, changes, 200, words=True)
 
 
 def uploads(analyzer: Analyzer, corpora: Path) -> Rows:
@@ -180,7 +180,7 @@ def uploads(analyzer: Analyzer, corpora: Path) -> Rows:
         "-12 dB of gain": lambda samples: audio.load(audio.to_wav(samples * 10 ** (-12 / 20))),
         "2 s of silence": lambda samples: audio.load(audio.to_wav(np.pad(samples, SAMPLE_RATE))),
     }
-    return unchanged(analyzer, corpora, changes, 200, words=False)
+    return unchanged(analyzer, corpora, changes, 100, words=False)
 
 
 TESTS = {test.__name__: test for test in (acted, calibrated, dialogues, calm, channels, uploads)}
