@@ -1,6 +1,6 @@
 """The model card's table: a model on speakers and corpora that nobody tuned on.
 
-    python benchmarks/accuracy.py CORPORA [--model large] [--only acted calibrated ...]
+    python benchmarks/accuracy.py CORPORA [--model DIR] [--only acted calibrated ...]
 
 CORPORA holds crema-d, ravdess and meld. Brackets are 95% intervals, resampled by speaker.
 """
@@ -142,6 +142,8 @@ def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, count: int, word
         for corpus in unseen(corpora).values()
     )
     originals = [audio.load(Path(path)) for path in clips.path]
+    if not words:  # both sides as 16-bit files, so that rounding to them is not the change
+        originals = [audio.load(audio.to_wav(samples)) for samples in originals]
 
     def judge(versions: list[Samples]) -> list:
         pairs = zip(versions, clips.text, strict=True)

@@ -1,7 +1,7 @@
 """What each step of Whisper-KAN's recipe is worth, and its score on EmoBox's RAVDESS folds.
 
     python benchmarks/heads.py steps CORPORA --calm CALM_SPEECH
-    python benchmarks/heads.py folds CORPORA [--model large]
+    python benchmarks/heads.py folds CORPORA [--model DIR]
 
 Both embed once and train a head for each row. Steps are scored on the clips that are open to
 tuning: CREMA-D's validation actors, RAVDESS actors 1 to 8, and the Asterisk prompts.

@@ -1,6 +1,6 @@
 """sercue's speed beside its peers and beside this machine's floor, in one run.
 
-    python benchmarks/speed.py CORPORA [--model large] [--only clips batch training start]
+    python benchmarks/speed.py CORPORA [--model DIR] [--only clips batch training start]
 
 The clips are those of RAVDESS actors 9 to 24 and read speech, on which nothing was tuned.
 """

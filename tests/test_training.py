@@ -175,7 +175,7 @@ def test_damaged_weights_and_newer_formats_are_refused(tmp_path):
         models.open_model(folder)
 
 
-@pytest.mark.parametrize("name", ["small", "large"])
+@pytest.mark.parametrize("name", [folder.name for folder in models.SHIPPED.iterdir()])
 def test_shipped_models_never_heard_ravdess_or_a_test_actor(name):
     model = models.open_model(name)
     assert not model.trained_on("ravdess")
