@@ -164,7 +164,8 @@ def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, count: int, word
             isinstance(b, Analysis) and a.readings.categories == b.readings.categories
             for a, b in pairs
         ]
-        same["all, and the categories"] = np.all([*same.values(), cues], axis=0).tolist()
+        if not words:
+            same["all, and the categories"] = np.all([*same.values(), cues], axis=0).tolist()
         yield f"unchanged by {name}, {len(pairs)} clips", {n: share(s) for n, s in same.items()}
 
 

@@ -87,7 +87,9 @@ class Analyzer:
         """Judge a clip again with `changes` to its request, without listening to it again."""
         request = replace(analysis.request, **changes)
         if readings is None and changes.keys() & {"thresholds", "group", "classes", "speaker"}:
-            readings = self._readings(request, Measured(analysis.measurements))
+            readings = self._readings(
+                request, Measured(analysis.measurements, flags=analysis.flags)
+            )
         transcript = request.text if "text" in changes else analysis.transcript
         readings = readings or analysis.readings
         return self.classify(
@@ -128,7 +130,11 @@ class Analyzer:
         thresholds = request.thresholds or self.model.thresholds
         speaker = request.speaker if request.thresholds else None  # `alone` knows nobody
         return thresholds.read(
-            clip.measurements, speaker=speaker, group=request.group, classes=request.classes
+            clip.measurements,
+            speaker=speaker,
+            group=request.group,
+            classes=request.classes,
+            flags=clip.flags,
         )
 
     @staticmethod

@@ -135,6 +135,7 @@ def with_context_cues(
             speaker=turn.speaker,
             group=genders[turn_id] if request.thresholds else None,
             classes=request.classes,
+            flags=measured[turn_id].flags,
         )
         return replace(turn, readings=readings)
 

@@ -8,6 +8,7 @@ import safetensors.numpy
 
 from sercue import audio, cache, limits, models, protocols
 from sercue.analysis import OTHER_LANGUAGE, Analyzer
+from sercue.augment import filtered
 from sercue.calibration import Calibration, calibrate
 from sercue.cli import main
 from sercue.corpora import open_corpus
@@ -55,6 +56,13 @@ def test_a_clip_gets_words_cues_and_three_verdicts(analysis):
 def test_gain_and_added_silence_change_nothing(analyzer, analysis):
     altered = np.pad(audio.load(CLIP) / 4, audio.SAMPLE_RATE)
     assert_same(analysis, analyzer.analyze(Request(altered)))
+
+
+def test_a_telephone_voice_is_not_taken_for_a_loud_one(analyzer, analysis):
+    heard = analyzer.measure(Request(filtered(audio.load(CLIP), lambda f: (f > 300) & (f < 3400))))
+    assert (heard.readings["volume"].value, heard.readings["volume"].category) == (None, None)
+    assert heard.readings.reference == analysis.readings.reference
+    assert heard.readings["pitch"].category == analysis.readings["pitch"].category
 
 
 def test_real_emotions_are_recognised(analyzer, actor):

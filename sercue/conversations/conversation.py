@@ -146,6 +146,7 @@ class Conversation:
             speaker=voice if protocol == "adapted" else None,
             group=options.group,
             classes=options.classes,
+            flags=segment.analysis.flags,
         )
         request = replace(segment.analysis.request, context=context, protocol=protocol)
         return replace(segment.analysis, request=request, readings=readings)

@@ -126,14 +126,17 @@ def _summary(
         for name, first in parts[0].predictions.items()
     }
     languages = [part.language for part in parts]
-    flags = [flag for part in parts for flag in part.flags]
+    raised = [flag for part in parts for flag in part.flags]
+    flags = tuple(flag for flag in dict.fromkeys(raised) if 2 * raised.count(flag) >= len(parts))
     return Analysis(
         request,
         duration,
         digest=None,
         measurements=measurements,
-        readings=thresholds.read(measurements, group=request.group, classes=request.classes),
-        flags=tuple(flag for flag in dict.fromkeys(flags) if 2 * flags.count(flag) >= len(parts)),
+        readings=thresholds.read(
+            measurements, group=request.group, classes=request.classes, flags=flags
+        ),
+        flags=flags,
         transcript=" ".join(segment.text for segment in segments if segment.text),
         language=max(languages, key=languages.count),
         predictions=predictions,

@@ -12,6 +12,7 @@ from sercue.cues.measurements import CUES, Measurements
 from sercue.cues.readings import Level, Reading, Readings
 from sercue.cues.voice import LinearModel, fit_effort, fit_group
 from sercue.errors import SercueError
+from sercue.quality import TELEPHONE
 
 OVERALL = "overall"
 FEWEST_CLIPS = 8  # a speaker or group with fewer falls back to the next wider reference
@@ -79,6 +80,7 @@ class Thresholds:
         speaker: str | None = None,
         group: str | None = None,
         classes: int = 5,
+        flags: Sequence[str] = (),
     ) -> Readings:
         """Judge a clip against its speaker, else its group (given or heard), else everyone."""
         if classes not in QUANTILES:
@@ -93,6 +95,8 @@ class Thresholds:
             reference, table = speaker, table | self.by_speaker[speaker]
 
         values = _values(measurements, self.effort)
+        if self.effort and TELEPHONE in flags:
+            values[0] = math.nan  # without its lowest harmonics, every voice would seem to shout
         readings = tuple(
             Reading.between(cue, value, _edges(table.get(cue), classes))
             for cue, value in zip(CUES, values, strict=True)
