@@ -163,8 +163,8 @@ def test_a_version_1_model_opens_and_judges():
     assert analysis.predictions["whisper_kan"].label == "neutral"
 
 
-def test_damaged_weights_and_newer_formats_are_refused(tmp_path):
-    folder = shutil.copytree(SAMPLE_MODEL, tmp_path / "model")
+def test_damaged_weights_and_newer_formats_are_refused(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "model")
     (weights,) = folder.glob("whisper_kan-*/*")
     weights.write_bytes(weights.read_bytes()[:-4] + b"oops")
     with pytest.raises(SercueError, match="is damaged"):

@@ -61,12 +61,12 @@ def test_a_short_word_is_not_followed_by_the_reference_clips_words(embedder):
     assert "table" not in heard.text
 
 
-def test_speech_past_thirty_seconds_is_heard(tiny):
+def test_speech_past_thirty_seconds_is_heard(embedder):
     pause = np.zeros(SAMPLE_RATE, np.float32)
     names = ["timetable", "good-news", "complaint"] * 2 + ["timetable", "bad-news"]
     clip = np.concatenate([part for name in names for part in (example(name), pause)])
     assert len(clip) > 32 * SAMPLE_RATE
-    heard = tiny.hear(clip, [2], transcribe=True)
+    heard = embedder.whisper.hear(clip, [2], transcribe=True)
     assert "miss having him" in heard.transcript.text
     assert heard.frames.shape[1] == pytest.approx(len(clip) / 320, abs=2)
 

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--protocol", choices=["alone", "corpus", "adapted"])
     add("--model", default="small", metavar="DIR", help="a model's name or folder")
     add("--classifier", action="append", choices=["speechcue", "whisper_kan", "combined"])
+    add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add("--portable", type=Path, metavar="FILE", help="also write the run for another machine")
     add("--note", default="", help="a sentence shown with the portable run's scores")
     add("--json", action="store_true")
@@ -30,13 +31,13 @@ def run(args: argparse.Namespace) -> int:
 
     corpus = open_corpus(args.path, args.labels)
 
-    from sercue.analysis import shared_analyzer
+    from sercue.analysis import Analyzer
     from sercue.evaluation import runner, store
     from sercue.results import CLASSIFIERS
 
     result = runner.evaluate(
         corpus,
-        analyzer=shared_analyzer(args.model),
+        analyzer=Analyzer(args.model, precision=args.precision),
         split=args.split,
         protocol=args.protocol,
         classifiers=args.classifier or CLASSIFIERS,
