@@ -75,7 +75,7 @@ def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
         texts, *verdicts = zip(*(runtime(Path(path)) for path in acted.path), strict=True)
         each = (time.perf_counter() - start) / len(acted)
         errors = word_error_rate(analyzer.model.whisper_kan.encoder.name, list(acted.text), texts)
-        right = ["-" if None in found else (acted.label == found).sum() for found in verdicts]
+        right = ["-" if None in found else (acted.label == list(found)).sum() for found in verdicts]
         print(name, *cells, f"RAVDESS: {each:.2f} s, word errors {errors:.1f}%", sep=" | ", end="")
         print(
             f", right of {len(acted)}: SpeechCueLLM {right[0]}, Whisper-KAN {right[1]}", flush=True
