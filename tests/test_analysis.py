@@ -58,11 +58,15 @@ def test_gain_and_added_silence_change_nothing(analyzer, analysis):
     assert_same(analysis, analyzer.analyze(Request(altered)))
 
 
-def test_a_telephone_voice_is_not_taken_for_a_loud_one(analyzer, analysis):
-    heard = analyzer.measure(Request(filtered(audio.load(CLIP), lambda f: (f > 300) & (f < 3400))))
-    assert (heard.readings["volume"].value, heard.readings["volume"].category) == (None, None)
-    assert heard.readings.reference == analysis.readings.reference
-    assert heard.readings["pitch"].category == analysis.readings["pitch"].category
+def test_a_telephone_voice_is_not_taken_for_a_loud_one(analyzer):
+    samples = audio.load(CLIP)
+    full, narrow = (
+        analyzer.measure(Request(version, group="female")).readings
+        for version in (samples, filtered(samples, lambda hertz: (hertz > 300) & (hertz < 3400)))
+    )
+    assert full["volume"].category is not None
+    assert (narrow["volume"].value, narrow["volume"].category) == (None, None)
+    assert narrow["pitch"].value == pytest.approx(full["pitch"].value, rel=0.05)
 
 
 def test_real_emotions_are_recognised(analyzer, actor):
