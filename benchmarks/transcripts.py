@@ -1,6 +1,6 @@
 """Word error rate of the fast encoder path beside the exact, padded one, on 1 to 30 s clips.
 
-python benchmarks/transcripts.py CREMA_D [--clips 300]
+python benchmarks/transcripts.py CREMA_D [--clips 300] [--paths exact fast]
 """
 
 import argparse
@@ -37,7 +37,7 @@ def word_error_rate(whisper: str, truths: list[str], heard: list[str]) -> float:
     return 100 * jiwer.wer([normalise(text) for text in truths], [normalise(t) for t in heard])
 
 
-def main(crema_d: Path, clips: int, whisper: str, precision: str | None) -> None:
+def main(crema_d: Path, clips: int, whisper: str, precision: str | None, paths: list[str]) -> None:
     corpus = open_corpus(crema_d)
     chosen = corpus.clips.query("split == 'validation'").sample(clips, random_state=0)
     acted = [(measuring.trimmed(Path(clip.path)), clip.text) for clip in chosen.itertuples()]
@@ -51,7 +51,7 @@ def main(crema_d: Path, clips: int, whisper: str, precision: str | None) -> None
         truths = [text for _, text in spoken]
         row = {"speech": name, "seconds": f"{min(seconds):.0f} to {max(seconds):.0f}"}
         row["words"] = str(len(" ".join(truths).split()))
-        for path in ("exact", "fast"):
+        for path in paths:
             heard = [
                 network.hear(s, [1], transcribe=True, exact=path == "exact") for s, _ in spoken
             ]
@@ -67,4 +67,5 @@ if __name__ == "__main__":
     parser.add_argument("--clips", type=int, default=300)
     parser.add_argument("--whisper", default="openai/whisper-small")
     parser.add_argument("--precision")
+    parser.add_argument("--paths", nargs="+", choices=["exact", "fast"], default=["exact", "fast"])
     main(**vars(parser.parse_args()))

@@ -19,7 +19,7 @@ from sercue.cues import Readings
 from sercue.errors import SercueError
 from sercue.labels import LABELS
 from sercue.measuring import Measured
-from sercue.models import DEFAULT_MODEL, Model, open_model
+from sercue.models import DEFAULT_MODEL, ENCODER_VERSION, Model, open_model
 from sercue.results import CLASSIFIERS, Analysis, Failure, Prediction, Request
 from sercue.storage import ASSETS
 
@@ -61,7 +61,8 @@ class Analyzer:
     @property
     def fingerprint(self) -> str:
         """Changes whenever the same clip could get another result."""
-        return cache.key(self.model.fingerprint, self.precision, self.exact, measuring.CUES_VERSION)
+        versions = measuring.CUES_VERSION, ENCODER_VERSION
+        return cache.key(self.model.fingerprint, self.precision, self.exact, versions)
 
     def warm_up(self) -> None:
         self.analyze(Request(ASSETS / "whisper-reference.flac"))

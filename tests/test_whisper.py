@@ -13,7 +13,9 @@ from sercue.errors import SercueError
 from sercue.networks import load_whisper
 from sercue.storage import ASSETS
 from sercue.whisper.embedding import Embedder, pool
+from sercue.whisper.encoder import WINDOW_FRAMES
 from sercue.whisper.model import LONGEST_WINDOW, windows
+from sercue.whisper.padding import Padding, Source
 
 TINY = "openai/whisper-tiny"
 
@@ -52,6 +54,17 @@ def test_the_fast_path_hears_what_the_exact_path_hears(embedder):
     assert "really miss having him around" in fast.transcript.text
     assert "really miss having him around" in exact.transcript.text
     assert torch.cosine_similarity(pool(fast.frames), pool(exact.frames), dim=0) > 0.97
+
+
+@pytest.mark.parametrize("frames", [96, 800, 1488, WINDOW_FRAMES])
+def test_thinned_silence_draws_as_much_attention_as_all_of_it(frames):
+    random = torch.Generator().manual_seed(0)
+    silence = torch.randn(2, 1, 2, 1, 8, generator=random).expand(-1, -1, -1, WINDOW_FRAMES, -1)
+    own = torch.randn(2, 1, 2, frames, 8, generator=random)
+    whole = Source(torch.cat([own, silence[..., frames:, :]], 3))
+    thinned = Padding(silence).after(own)
+    torch.testing.assert_close(thinned.attend(own[0]), whole.attend(own[0]), atol=1e-4, rtol=0)
+    assert thinned.keys_and_values.shape[3] <= frames + 200
 
 
 def test_a_short_word_is_not_followed_by_the_reference_clips_words(embedder):

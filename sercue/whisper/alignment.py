@@ -1,6 +1,5 @@
 """When each word is said, from where the decoder looks as it reads the transcript."""
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,18 +48,13 @@ def align(decoder: Decoder, encoded: Tensor, text: str, *, start: float = 0) -> 
 def _attention(decoder: Decoder, encoded: Tensor, tokens: list[int]) -> np.ndarray:
     """(tokens, frames), over the heads that Whisper's makers found to follow time."""
     own = decoder.keys_and_values(encoded)
-    reader = copy.copy(decoder)
-    reader.padding = [
-        torch.cat([heard, padding[..., encoded.shape[1] :, :]], -2)
-        for heard, padding in zip(own, decoder.padding, strict=True)
-    ]
     queries: list[Tensor] = []
     hooks = [
         layer.encoder_attn.q_proj.register_forward_hook(lambda _, __, out: queries.append(out))
         for layer in decoder.network.layers
     ]
     try:
-        reader.step(tokens, [])
+        decoder.step(tokens, [], decoder.padded(own))
     finally:
         for hook in hooks:
             hook.remove()

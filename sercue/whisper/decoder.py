@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sercue.whisper.encoder import merge_heads, split_heads
+from sercue.whisper.padding import Padding, Source
 
 # One or two shouted words are easily taken for another language, so English gets a head start.
 ENGLISH_ADVANTAGE = 2.0  # in logits
@@ -29,30 +30,25 @@ class Decoder:
         self.parts = nn.ModuleDict({"layers": self.network, "output": whisper.proj_out})
         self.heads = whisper.config.decoder_attention_heads
         self.languages: dict[str, int] = getattr(settings, "lang_to_id", None) or {}
-        self.padding: list[Tensor] = []
+        self.padding: list[Padding] = []
 
     def remember(self, encoded_reference: Tensor) -> None:
-        """Keep the reference clip's keys and values, and run every layer once on its words."""
-        self.padding = self.keys_and_values(encoded_reference)
+        """Keep the reference clip's silence, and run every layer once on its words."""
+        heard = self.keys_and_values(encoded_reference)
+        self.padding = [Padding(layer) for layer in heard]
         words = self.tokenizer.encode(REFERENCE_WORDS, add_special_tokens=False)
-        self.step(self.prompt("<|en|>") + words, [])
+        self.step(self.prompt("<|en|>") + words, [], self.padded(heard))
 
     def keys_and_values(self, encoded: Tensor) -> list[Tensor]:
         return [self._project(layer.encoder_attn, encoded) for layer in self.network.layers]
 
+    def padded(self, own: list[Tensor]) -> list[Source]:
+        return [padding.after(layer) for padding, layer in zip(self.padding, own, strict=True)]
+
     def transcribe(self, encoded: Tensor) -> Transcript:
         """`encoded` is one clip: (1, frames, width)."""
-        frames = encoded.shape[1]
-        own = self.keys_and_values(encoded)
-        # Writing the clip over the start of the padding, and undoing that, saves copying the rest.
-        displaced = [padding[..., :frames, :].clone() for padding in self.padding]
-        try:
-            for padding, heard in zip(self.padding, own, strict=True):
-                padding[..., :frames, :] = heard
-            return self._greedy(SPARE_TOKENS + int(frames * TOKENS_PER_FRAME))
-        finally:
-            for padding, saved in zip(self.padding, displaced, strict=True):
-                padding[..., :frames, :] = saved
+        most_tokens = SPARE_TOKENS + int(encoded.shape[1] * TOKENS_PER_FRAME)
+        return self._greedy(self.padded(self.keys_and_values(encoded)), most_tokens)
 
     def prompt(self, language: str) -> list[int]:
         settings = self.settings
@@ -61,7 +57,7 @@ class Decoder:
         )
         return [settings.decoder_start_token_id, *task, settings.no_timestamps_token_id]
 
-    def step(self, tokens: list[int], past: list[Tensor]) -> Tensor:
+    def step(self, tokens: list[int], past: list[Tensor], sound: list[Source]) -> Tensor:
         """Logits after each of `tokens`, which follow those in `past` and are added to it."""
         network = self.network
         start = past[0].shape[3] if past else 0
@@ -74,20 +70,20 @@ class Decoder:
                 past[index] = torch.cat([past[index], said], 3)
             else:
                 past.append(said)
-            x = x + self._attend(layer.self_attn, normed, past[index], causal=not start)
+            x = x + self._attend(layer.self_attn, normed, Source(past[index]), causal=not start)
             normed = layer.encoder_attn_layer_norm(x)
-            x = x + self._attend(layer.encoder_attn, normed, self.padding[index], causal=False)
+            x = x + self._attend(layer.encoder_attn, normed, sound[index], causal=False)
             x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
         logits: Tensor = self.parts["output"](network.layer_norm(x))
         return logits[0]
 
-    def _greedy(self, most_tokens: int) -> Transcript:
+    def _greedy(self, sound: list[Source], most_tokens: int) -> Transcript:
         past: list[Tensor] = []
-        logits = self.step(self.prompt("<|en|>"), past)
+        logits = self.step(self.prompt("<|en|>"), past, sound)
         language = self._language(logits[0])
         if language != "<|en|>":
             past = []
-            logits = self.step(self.prompt(language), past)
+            logits = self.step(self.prompt(language), past, sound)
         end, tokens = self.settings.eos_token_id, list[int]()
         logits[-1, self.settings.begin_suppress_tokens or []] = -torch.inf
         suppressed = [token for token in self.settings.suppress_tokens or [] if token < end]
@@ -97,7 +93,7 @@ class Decoder:
             if (token := int(scores.argmax())) == end:
                 break
             tokens.append(token)
-            logits = self.step([token], past)
+            logits = self.step([token], past, sound)
         text = self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False).strip()
         return Transcript(text, language.strip("<|>"), finished=len(tokens) < most_tokens)
 
@@ -112,8 +108,7 @@ class Decoder:
         pair = (attention.k_proj(x), attention.v_proj(x))
         return torch.stack([split_heads(half, self.heads) for half in pair])
 
-    def _attend(self, attention: Any, x: Tensor, source: Tensor, *, causal: bool) -> Tensor:
+    def _attend(self, attention: Any, x: Tensor, source: Source, *, causal: bool) -> Tensor:
         query = split_heads(attention.q_proj(x), self.heads)
-        heard = F.scaled_dot_product_attention(query, source[0], source[1], is_causal=causal)
-        result: Tensor = attention.out_proj(merge_heads(heard))
+        result: Tensor = attention.out_proj(merge_heads(source.attend(query, causal=causal)))
         return result

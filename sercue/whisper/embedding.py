@@ -11,7 +11,7 @@ from sercue import cache
 from sercue.audio import Samples
 from sercue.errors import SercueError
 from sercue.measuring import CUES_VERSION
-from sercue.models import EncoderSettings
+from sercue.models import ENCODER_VERSION, EncoderSettings
 from sercue.results import Vector
 from sercue.whisper.decoder import Transcript
 from sercue.whisper.model import Whisper
@@ -69,4 +69,6 @@ class Embedder:
         return [np.frombuffer(vector, np.float32) for vector in stored]
 
     def cache_key(self, digest: object) -> str:
-        return cache.key(CUES_VERSION, self.settings, self.whisper.precision, digest)
+        return cache.key(
+            CUES_VERSION, ENCODER_VERSION, self.settings, self.whisper.precision, digest
+        )

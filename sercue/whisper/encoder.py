@@ -14,6 +14,7 @@ from torch.nn import functional as F
 from transformers.audio_utils import mel_filter_bank
 
 from sercue.audio import SAMPLE_RATE, Samples
+from sercue.whisper.padding import Padding
 
 FFT_SAMPLES = 400  # 25 ms
 HOP_SAMPLES = 160  # 10 ms
@@ -52,7 +53,7 @@ class Encoder:
             norm="slaney", mel_scale="slaney",
         )  # fmt: skip
         self.filters = torch.tensor(filters.T, dtype=torch.float32, device=self.device)
-        self.padding: list[Tensor] = []  # each layer's keys and values for the reference clip
+        self.padding: list[Padding] = []  # for each layer
 
     def log_mel(self, clips: list[Samples], frames: int) -> Tensor:
         waves = torch.zeros(len(clips), frames * FRAME_SAMPLES)
@@ -82,12 +83,10 @@ class Encoder:
                 split_heads(project(normed).to(self.attention_dtype), self.heads)
                 for project in (attention.q_proj, attention.k_proj, attention.v_proj)
             )
+            own = torch.stack([key, value])
             if remember:
-                self.padding.append(torch.stack([key, value]))
-            elif frames < WINDOW_FRAMES:
-                after = self.padding[index][..., frames:, :].expand(-1, len(x), -1, -1, -1)
-                key, value = torch.cat([key, after[0]], 2), torch.cat([value, after[1]], 2)
-            heard = F.scaled_dot_product_attention(query, key, value).float()
+                self.padding.append(Padding(own))
+            heard = self.padding[index].after(own).attend(query).float()
             x = x + attention.out_proj(merge_heads(heard))
             x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
             yield x
