@@ -22,8 +22,9 @@ from sercue.training import examples, loop
 from sercue.training.examples import Example
 from sercue.training.options import TrainingOptions
 
-TREE_TOKENS = 512
-Labelled = tuple[Tree, list[int]]  # a tree, and the label of each prompt in it
+TREE_TOKENS = 448
+LONGEST_TREE = 768  # a dialogue is kept whole up to this, since each cut repeats its context
+Labelled = tuple[Tree, list[list[float]]]  # a tree, and the wanted probabilities of each prompt
 
 
 def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
@@ -61,21 +62,20 @@ def train_adapter(
 
     def summed_loss(items: Sequence[Labelled]) -> Tensor:
         scores = logits(items)
-        truth = torch.tensor([label for _, own in items for label in own], device=scores.device)
+        truth = torch.tensor([target for _, own in items for target in own], device=scores.device)
         return torch.nn.functional.cross_entropy(scores, truth, reduction="sum")
 
     def steps_of_epoch(epoch: int) -> list[list[Labelled]]:
         random = Random(f"{options.seed} {epoch}")
-        dialogues = examples.draw(train, random, vary=options.variant is None)
-        trees = _trees(scorer, [example for dialogue in dialogues for example in dialogue])
+        trees = _trees(scorer, examples.draw(train, random, vary=options.variant is None))
         return _steps(random.sample(trees, len(trees)), options.batch)
 
-    held_out = [_trees(scorer, corpus) for corpus in validation if corpus]
+    held_out = [_trees(scorer, examples.by_dialogue(corpus)) for corpus in validation if corpus]
     at_once = 16 if scorer.words.is_cuda else 1
 
     def weighted_f1(trees: list[Labelled]) -> float:
         predicted = torch.cat([logits(some).argmax(1) for some in in_chunks(trees, at_once)])
-        truth = [label for _, own in trees for label in own]
+        truth = [np.argmax(target) for _, own in trees for target in own]
         score = float(f1_score(truth, predicted.cpu(), average="weighted"))
         loop.log.info("Weighted F1 on %d validation clips: %.4f", len(truth), score)
         return score
@@ -97,16 +97,22 @@ def train_adapter(
     return _files(scorer, options.llm), checkpoint
 
 
-def _trees(scorer: LabelScorer, some: Sequence[Example]) -> list[Labelled]:
-    prompts = scorer.encode([example.prompt(scorer.labels) for example in some])
-    truth = iter(scorer.labels.index(example.label) for example in some)
-    return [(tree, [next(truth) for _ in tree.paths]) for tree in pack(prompts, TREE_TOKENS)]
+def _trees(scorer: LabelScorer, dialogues: Sequence[Sequence[Example]]) -> list[Labelled]:
+    groups: list[list[list[int]]] = [[]]
+    for dialogue in dialogues:
+        prompts = scorer.encode([example.prompt(scorer.labels) for example in dialogue])
+        if len(list(pack([*groups[-1], *prompts], TREE_TOKENS))) > 1:
+            groups.append([])
+        groups[-1] += prompts
+    truth = (example.target(scorer.labels) for dialogue in dialogues for example in dialogue)
+    trees = (tree for group in groups for tree in pack(group, LONGEST_TREE))
+    return [(tree, [next(truth) for _ in tree.paths]) for tree in trees]
 
 
 def _steps(trees: list[Labelled], targets: int) -> list[list[Labelled]]:
     steps: list[list[Labelled]] = [[]]
     for tree in trees:
-        if sum(len(labels) for _, labels in steps[-1]) >= targets:
+        if sum(len(own) for _, own in steps[-1]) >= targets:
             steps.append([])
         steps[-1].append(tree)
     return steps
