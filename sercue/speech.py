@@ -85,8 +85,12 @@ def utterances(samples: Samples, *, other: Samples | None = None) -> Iterator[tu
 class UtteranceFinder:
     """Splits a stream at its pauses. How the stream is cut into pieces makes no difference."""
 
-    def __init__(self, longest_seconds: float = LONGEST_UTTERANCE_SECONDS) -> None:
-        self._longest_seconds = longest_seconds
+    def __init__(
+        self,
+        longest_seconds: float = LONGEST_UTTERANCE_SECONDS,
+        pause_seconds: float = PAUSE_SECONDS,
+    ) -> None:
+        self._longest_seconds, self._pause_seconds = longest_seconds, pause_seconds
         self._last_end = 0.0
         self._detector = Detector()
         self._unread = np.zeros(0, np.float32)
@@ -123,7 +127,7 @@ class UtteranceFinder:
         self._open.append(probability)
         self._quiet_windows = self._quiet_windows + 1 if probability < _CONTINUES else 0
         length = len(self._open)
-        if self._quiet_windows * WINDOW_SECONDS >= PAUSE_SECONDS:
+        if self._quiet_windows * WINDOW_SECONDS >= self._pause_seconds:
             return self._close(length - self._quiet_windows, keep_rest=False)
         if length * WINDOW_SECONDS >= self._longest_seconds:
             likeliest_breath = length // 2 + int(np.argmin(self._open[length // 2 :]))

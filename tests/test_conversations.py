@@ -15,7 +15,7 @@ from sercue import audio, cli
 from sercue.audio import SAMPLE_RATE, AudioError
 from sercue.conversations import exports
 from sercue.conversations.conversation import ENOUGH_UTTERANCES, Conversation, Utterance
-from sercue.conversations.live import MOST_WAITING, LiveStream
+from sercue.conversations.live import MOST_WAITING, PAUSE_SECONDS, LiveStream
 from sercue.conversations.recording import analyze_recording, split
 from sercue.results import Request, Turn
 
@@ -134,7 +134,7 @@ def test_live_utterances_are_ready_soon_after_they_end():
         if (heard := stream.contours()) and stream.seconds < SPANS[0][1]:
             assert 0 < stream.seconds - heard[1].times[-1] < 0.1
             pitches.append(heard[0].pitch)
-    assert np.allclose(ready, np.array(SPANS)[:, 1] + 0.5, atol=0.35)
+    assert np.allclose(ready, np.array(SPANS)[:, 1] + PAUSE_SECONDS, atol=0.35)
     assert 150 < pitches[-1] < 300
 
 

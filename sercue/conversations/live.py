@@ -12,6 +12,7 @@ from sercue.cues import Contours, Measurements
 from sercue.speech import UtteranceFinder
 
 LONGEST_UTTERANCE_SECONDS = 8.0  # someone who never pauses still gets a verdict this often
+PAUSE_SECONDS = 0.3  # shorter than in a recording, since every verdict waits for it
 MOST_WAITING = 2
 _KEPT_SECONDS = LONGEST_UTTERANCE_SECONDS + 1
 _CONTOUR_SECONDS = 2.5
@@ -29,7 +30,7 @@ class LiveStream:
         self.skipped = 0
         self.finished = False
         self._resampler = audio.resampler(rate)
-        self._finder = UtteranceFinder(LONGEST_UTTERANCE_SECONDS)
+        self._finder = UtteranceFinder(LONGEST_UTTERANCE_SECONDS, PAUSE_SECONDS)
         self._recent: Samples = np.zeros(0, np.float32)
         self._heard = 0
 
