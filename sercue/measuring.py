@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -65,7 +66,8 @@ def trimmed(source: Source) -> Samples:
 
 def on_all_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if _PROCESSES == 1 or len(items) < _FEWEST_TO_SHARE:
-        return [function(item) for item in items]
+        with ThreadPoolExecutor(2) as threads:  # the detector and the decoder release the GIL
+            return list(threads.map(function, items))
     jobs = (joblib.delayed(function)(item) for item in items)
     return list(joblib.Parallel(_PROCESSES, batch_size=8, max_nbytes=None)(jobs))
 
