@@ -34,13 +34,15 @@ function votesCard({ votes, raters, dimensions, view }) {
       [rater.rater, [[rater.labels ?? []].flat().join(", "), scales(rater)].filter(Boolean).join(" · "), rater.comment])));
 }
 
+// One for good, so that a turn plays on when its card is drawn again.
+const turnSound = el("audio");
+
 function dialogueCard({ id, dialogue }, onopen) {
-  const sound = el("audio");
   async function listen(turn) {
     const found = await askLatest("turn_sound", { run: shownRun(), turn: turn.id });
     if (!found) return;
-    sound.src = found.sound;
-    sound.play().catch(() => {}); // a later click cuts this one short
+    turnSound.src = found.sound;
+    turnSound.play().catch(() => {}); // a later click cuts this one short
   }
   return dialogue.length > 1 && evidenceCard("Dialogue",
     el("ol", { class: "dialogue" }, dialogue.map((turn) =>
@@ -49,7 +51,7 @@ function dialogueCard({ id, dialogue }, onopen) {
         el("p", {}, el("span", { class: "note" }, turn.speaker, " "), turn.text ?? turn.id),
         turn.label && el("span", { class: "note" }, emotionName(turn.label)),
         turn.scored && turn.id !== id && action("Open", () => onopen(turn.id), { class: "link", "aria-label": `Open ${turn.id}` })))),
-    sound);
+    turnSound);
 }
 
 const neighboursCard = ({ neighbours }, onopen) =>

@@ -30,6 +30,7 @@ function openedClip({ onopen, onsaved, onundone, steps, banner }) {
     node.setAttribute("aria-busy", false);
     node.hidden = !clip || !stored;
     const another = node.dataset.opened !== id;
+    if (another) turnSound.pause();
     node.dataset.opened = node.hidden ? "" : id;
     if (node.hidden) return drawView(null);
     const hadFocus = node.contains(document.activeElement);
