@@ -8,6 +8,7 @@ tuning: CREMA-D's validation actors, RAVDESS actors 1 to 8, and the Asterisk pro
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,41 +19,48 @@ from accuracy import SIX, ravdess, scored
 from sklearn.metrics import recall_score
 
 from sercue.analysis import Analyzer
-from sercue.corpora import open_corpus
+from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
 from sercue.evaluation.external import store_predictions
 from sercue.results import Request
-from sercue.training import data
+from sercue.training import TrainingOptions, data
 from sercue.training.head import Embedded, train_head
 from sercue.whisper.embedding import Embedder
+
+SYNTHETIC_WEIGHT = 0.4
+
+
+def whole(embedder: Embedder, corpus: Corpus, copies: int) -> Embedded:
+    material = data.Material(corpus, corpus.clips, corpus.clips[:0])
+    return data.embedded(embedder, [(material, material.train)], corpus.labels, copies)
 
 
 def steps(analyzer: Analyzer, corpora: Path, calm: Path, copies: int) -> None:
     embedder = analyzer.networks.embedder
     labels, layers = SIX.split(","), embedder.settings.layers
     found = [open_corpus(path, SIX) for path in (corpora / "crema-d", corpora / "emodb", calm)]
-    materials = data.materials([(corpus, make_split(corpus)) for corpus in found])
-    train = data.embedded(embedder, [(m.corpus, m.train) for m in materials], labels, copies)
-    held = data.embedded(embedder, [(found[0], materials[0].validation)], labels, copies)
-    other = ravdess(corpora, range(1, 9))
-    stranger = data.embedded(embedder, [(other, other.clips)], labels, 0)
+    sources = [(corpus, make_split(corpus)) for corpus in found]
+    materials = data.materials(sources, TrainingOptions(weights=(1, 1, SYNTHETIC_WEIGHT)))
+    train = data.embedded(embedder, [(m, m.train) for m in materials], labels, copies)
+    held = data.embedded(embedder, [(materials[0], materials[0].validation)], labels, copies)
+    stranger = whole(embedder, ravdess(corpora, range(1, 9)), 0)
     prompts = [Request(x, classifiers=("whisper_kan",)) for x, _ in read_speech.asterisk()]
     read = torch.tensor(np.stack([found.embedding for found in analyzer.analyze_many(prompts)]))
 
     corpus, original = train.rows.corpus, train.rows["copy"] == 0
     recipes = {
-        "CREMA-D, every dimension": (original & (corpus == found[0].name), False),
-        "+ discriminant projection": (original & (corpus == found[0].name), True),
-        "+ EmoDB": (original & (corpus != found[2].name), True),
-        "+ altered copies": (corpus != found[2].name, True),
-        "+ synthetic speech": (corpus.notna(), True),
+        "CREMA-D, every dimension": train.where(original & (corpus == found[0].name)),
+        "+ discriminant projection": train.where(original & (corpus == found[0].name)),
+        "+ EmoDB": train.where(original & (corpus != found[2].name)),
+        "+ altered copies": train.where(corpus != found[2].name),
+        "+ synthetic speech": replace(train, rows=train.rows.assign(weight=1.0)),
+        "+ less weight on it": train,
     }
     unaltered = held.where(held.rows["copy"] == 0)
-    for name, (rows, project) in recipes.items():
-        own = train.where(rows)
+    for step, (name, own) in enumerate(recipes.items(), 1):
         head = train_head(
             own, held if own.rows["copy"].any() else unaltered,
-            label_count=len(labels), layer_count=len(layers), project=project,
+            label_count=len(labels), layer_count=len(layers), project=step > 1,
         )  # fmt: skip
         clean, altered, recalls = (
             100 * recall_score(part.labels, head(part.embeddings).argmax(1), average=None)
@@ -68,7 +76,7 @@ def steps(analyzer: Analyzer, corpora: Path, calm: Path, copies: int) -> None:
 
 def folds(embedder: Embedder, corpora: Path, copies: int) -> None:
     corpus = open_corpus(corpora / "ravdess")
-    everything = data.embedded(embedder, [(corpus, corpus.clips)], corpus.labels, copies)
+    everything = whole(embedder, corpus, copies)
 
     def rows_of(clips: pd.DataFrame) -> Embedded:
         return everything.where(everything.rows.id.isin(clips.id))
@@ -96,7 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--calm", type=Path, help="written by scripts/make_calm_speech.py")
     parser.add_argument("--model", default="small", help="whose encoder settings to use")
-    parser.add_argument("--copies", type=int, default=4)
+    parser.add_argument("--copies", type=int, default=1)
     args = parser.parse_args()
     shipped = Analyzer(args.model)
     if args.table == "steps":

@@ -40,6 +40,7 @@ from sercue.results import CLASSIFIERS, Request
 from sercue.training import TrainingOptions, data
 from sercue.training.adapter import train_adapter
 from sercue.whisper.encoder import WINDOW_FRAMES, padded_frames
+from sercue.whisper.padding import STRIDE
 
 PORT = 7865
 
@@ -107,8 +108,9 @@ def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
     speech = [measuring.trimmed(Path(path)) for path in sample.path]
     layers, width = networks.embedder.settings.layers, len(networks.embedder.embed(speech[:1])[0])
     width //= len(layers)
-    work = sum(map(padded_frames, speech)) * max(layers)
-    floor = work * (24 * width**2 / fast + 4 * WINDOW_FRAMES * width / plain)
+    frames = np.array([padded_frames(clip) for clip in speech])
+    keys = frames + (WINDOW_FRAMES - frames) / STRIDE
+    floor = max(layers) * frames @ (24 * width**2 / fast + 4 * keys * width / plain)
     print(f"encoder: {seconds(networks.embedder.embed, speech):.2f} s, floor {floor:.2f} s")
 
     asked = (Request(s, text=text) for s, text in zip(speech, sample.text, strict=True))
@@ -125,7 +127,7 @@ def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
         open_corpus(args.corpora / "meld"),
         TrainingOptions(epochs=1, variant="description"),
     )
-    (material,) = data.materials([(corpus, make_split(corpus))])
+    (material,) = data.materials([(corpus, make_split(corpus))], options)
     chosen = material.train.dialogue.drop_duplicates().sample(8, random_state=0)
     some = material.train[material.train.dialogue.isin(chosen)]
     examples = data.examples(analyzer, material, some, options)

@@ -21,6 +21,7 @@ ENCODER_VERSION = 2  # part of the cache's keys: raise it when the encoder's ari
 DEFAULT_MODEL = "small"
 MANIFEST = "model.json"
 HEAD_FILE = "head.safetensors"
+ADAPTER_CONFIG, ADAPTER_FILE = "adapter_config.json", "adapter_model.safetensors"
 SHIPPED = storage.ASSETS / "models"
 
 
@@ -92,7 +93,7 @@ class Model:
         name = Path(part.weights or "").name
         found = [path for path in (self.folder / name, *SHIPPED.glob(f"*/{name}")) if path.exists()]
         for path in found:
-            if _digest(_files(path)) in name:
+            if _digest(read_files(path)) in name:
                 return path
         fault = f"{found[0]} is damaged" if found else f"{self.folder / name} is missing"
         raise SercueError(f"{fault}. Restore it, or train the model again.")
@@ -124,7 +125,7 @@ class Model:
         }
         for name, part in parts.items():
             if part.weights and (source := self.weights(part)).parent != self.folder:
-                write_weights(self.folder, name, _files(source))
+                write_weights(self.folder, name, read_files(source))
 
 
 def write_weights(folder: Path, part: str, files: Mapping[str, bytes]) -> str:
@@ -136,12 +137,16 @@ def write_weights(folder: Path, part: str, files: Mapping[str, bytes]) -> str:
 
 
 def list_models() -> dict[str, Path]:
-    """The shipped models, the default first, and then the user's own."""
-    shipped = sorted(SHIPPED.glob(f"*/{MANIFEST}"), key=lambda p: p.parent.name != DEFAULT_MODEL)
-    models: dict[str, Path] = {}
-    for manifest in (*shipped, *sorted(storage.home().glob(f"models/*/{MANIFEST}"))):
-        models.setdefault(manifest.parent.name, manifest.parent)
-    return models
+    """The shipped models, the default first, and then the user's own.
+
+    A user's model keeps its name when a later release ships another one that is called the same.
+    """
+    shipped, own = (
+        {manifest.parent.name: manifest.parent for manifest in sorted(folder.glob(f"*/{MANIFEST}"))}
+        for folder in (SHIPPED, storage.home() / "models")
+    )
+    default = {DEFAULT_MODEL: shipped[DEFAULT_MODEL]} if DEFAULT_MODEL in shipped else {}
+    return default | shipped | own | default
 
 
 def open_model(model: str | Path = DEFAULT_MODEL) -> Model:
@@ -173,7 +178,7 @@ def _fields(part: Mapping[str, Any]) -> dict[str, Any]:
     return {**part, "labels": tuple(part["labels"]), "data": data}
 
 
-def _files(folder: Path) -> dict[str, bytes]:
+def read_files(folder: Path) -> dict[str, bytes]:
     return {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
 
 

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--classifier", choices=["whisper_kan", "speechcue"], help="default: both")
     add("--labels", metavar="SET", help="a,b,c or iemocap4 or iemocap6")
     add("--split", help="the first corpus's split, whose test clips are left out")
+    add("--most-clips", type=positive, nargs="+", metavar="N", help="a subset of each corpus")
     add("--seed", type=int)
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add = parser.add_argument_group("Whisper-KAN").add_argument
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--layers", type=positive, nargs="+", metavar="N", help="default: the middle ones")
     add("--exact", action="store_true", help="pad every clip to 30 s, as stock Whisper does")
     add("--copies", type=positive, metavar="N", help="altered copies of each clip (default: none)")
+    add("--weights", type=above_zero, nargs="+", metavar="W", help="of each corpus's clips")
     add = parser.add_argument_group("SpeechCueLLM").add_argument
     add("--llm", type=_name_or_folder, metavar="NAME", help="any causal LM, by Hub name or folder")
     add("--chat", action="store_true", help="wrap prompts in the LLM's chat template")
@@ -42,11 +44,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--epochs", type=positive)
     add("--learning-rate", type=above_zero, metavar="RATE")
     add("--batch", type=positive, help="targets in a step")
+    add("--blend", type=above_zero, metavar="SHARE", help="mix in this much of the earlier adapter")
 
 
 def run(args: argparse.Namespace) -> int:
     from sercue.corpora import open_corpus
     from sercue.corpora.splits import make_split
+    from sercue.labels import parse_labels
 
     corpora = [open_corpus(path, args.labels) for path in args.paths]
     sources = [(c, make_split(c, args.split if c is corpora[0] else None)) for c in corpora]
@@ -54,8 +58,7 @@ def run(args: argparse.Namespace) -> int:
     from sercue.training import TrainingOptions, check, estimate_seconds, train
 
     given = {
-        **vars(args),
-        "layers": args.layers and tuple(args.layers),
+        **{name: tuple(x) if isinstance(x, list) else x for name, x in vars(args).items()},
         "classifiers": args.classifier and (args.classifier,),
     }
     names = [field.name for field in fields(TrainingOptions)]
@@ -63,6 +66,10 @@ def run(args: argparse.Namespace) -> int:
         **{name: given[name] for name in names if given.get(name) is not None}
     )
     check(sources, args.out, options)
+    present = {label for corpus in corpora for label in corpus.clips["label"]}
+    if args.labels and (lacking := [x for x in parse_labels(args.labels) if x not in present]):
+        note = f"No clip is labelled {', '.join(lacking)}, so the model will not output that."
+        print(f"sercue: {note}", file=sys.stderr)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("sercue").setLevel(logging.INFO)
     minutes = max(1, estimate_seconds(sources, options) / 60)

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
@@ -26,6 +27,15 @@ class Split:
     validation: pd.DataFrame = field(repr=False)
     test: pd.DataFrame = field(repr=False)  # the clips to score
     leaks_speakers: bool
+
+    def cut(self, train_clips: int | None, test_clips: int | None = None) -> Self:
+        """A fixed random subset, with about a fifth as many validation as training clips."""
+        return replace(
+            self,
+            train=subset(self.train, train_clips),
+            validation=subset(self.validation, train_clips and 4 + train_clips // 5),
+            test=subset(self.test, test_clips),
+        )
 
 
 def split_names(corpus: Corpus) -> list[str]:
@@ -72,6 +82,15 @@ def carve_validation(clips: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
             if VALIDATION_SHARE / 2 <= held.mean() < 0.5:
                 return clips[~held], clips[held]
     return clips, clips[:0]
+
+
+def subset(clips: pd.DataFrame, most: int | None) -> pd.DataFrame:
+    """Whole dialogues as far as possible: their targets share tokens, so they cost far less."""
+    if most is None:
+        return clips
+    units = clips["dialogue"].where(clips["dialogue"].notna(), clips["id"])
+    places = {unit: place for place, unit in enumerate(shuffled(units))}
+    return clips.loc[units.map(places).sort_values(kind="stable").index[:most].sort_values()]
 
 
 def draw(names: Iterable[str], share: float) -> list[str]:

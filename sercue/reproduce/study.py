@@ -10,7 +10,7 @@ import pandas as pd
 from sercue import processes, protocols
 from sercue.analysis import Analyzer
 from sercue.corpora import Corpus
-from sercue.corpora.splits import RANDOM, Split, make_split, shuffled, split_names
+from sercue.corpora.splits import RANDOM, Split, make_split, split_names
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.reproduce.rows import Row
@@ -131,15 +131,7 @@ def split_for(corpus: Corpus, settings: Settings, *, random: bool) -> Split:
         corpus = replace(corpus, clips=others) if len(others) else corpus
     offered = [name for name in split_names(corpus) if name not in ("all", "train", "validation")]
     name = RANDOM if random else settings.split or next(iter(offered), "all")
-    split = make_split(corpus, name)
-    split = replace(
-        split,
-        train=_subset(split.train, settings.train_clips),
-        validation=_subset(
-            split.validation, settings.train_clips and 4 + settings.train_clips // 5
-        ),
-        test=_subset(split.test, settings.test_clips),
-    )
+    split = make_split(corpus, name).cut(settings.train_clips, settings.test_clips)
     learnt = set(split.train["label"])
     if len(learnt) < 2 or not split.validation["label"].isin(learnt).any():
         raise SercueError(
@@ -147,12 +139,3 @@ def split_for(corpus: Corpus, settings: Settings, *, random: bool) -> Split:
             "Choose another split, or use more clips."
         )
     return split
-
-
-def _subset(clips: pd.DataFrame, most: int | None) -> pd.DataFrame:
-    """Whole dialogues as far as possible: their targets share tokens, so they cost far less."""
-    if most is None:
-        return clips
-    units = clips["dialogue"].where(clips["dialogue"].notna(), clips["id"])
-    places = {unit: place for place, unit in enumerate(shuffled(units))}
-    return clips.loc[units.map(places).sort_values(kind="stable").index[:most].sort_values()]

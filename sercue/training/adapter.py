@@ -17,6 +17,7 @@ from sercue import cache, processes, storage
 from sercue.classifiers.speechcue import LabelScorer
 from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.measuring import in_chunks
+from sercue.models import ADAPTER_CONFIG, ADAPTER_FILE
 from sercue.results import Progress
 from sercue.training import examples, loop
 from sercue.training.examples import Example
@@ -131,8 +132,8 @@ def _files(scorer: LabelScorer, base: str) -> dict[str, bytes]:
         "target_modules": sorted({name.rpartition(".")[2] for name in config.target_modules}),
     }
     return {
-        "adapter_config.json": json.dumps(settings, indent=1).encode(),
-        "adapter_model.safetensors": safetensors.torch.save(
+        ADAPTER_CONFIG: json.dumps(settings, indent=1).encode(),
+        ADAPTER_FILE: safetensors.torch.save(
             {name: weight.half().cpu().contiguous() for name, weight in weights.items()}
         ),
     }

@@ -32,26 +32,35 @@ class Material:
     corpus: Corpus
     train: pd.DataFrame
     validation: pd.DataFrame
+    weight: float = 1.0  # of each clip, for Whisper-KAN
 
     def only(self, labels: Sequence[str]) -> "Material":
         train, validation = (c[c.label.isin(labels)] for c in (self.train, self.validation))
-        return Material(self.corpus, train, validation)
+        return replace(self, train=train, validation=validation)
 
     def record(self) -> TrainingData:
         speakers = {*self.train.speaker.dropna(), *self.validation.speaker.dropna()}
         return TrainingData(self.corpus.name, self.corpus.format, len(self.train), sorted(speakers))
 
 
-def materials(sources: Sequence[Source]) -> list[Material]:
+def materials(sources: Sequence[Source], options: TrainingOptions) -> list[Material]:
     """The first corpus, and the first with audio, always hold some speakers out."""
+    weights = options.weights or (1.0,) * len(sources)
+    sizes = options.most_clips or (None,) * len(sources)
+    for option, values in {"--weights": weights, "--most-clips": sizes}.items():
+        if len(values) != len(sources):
+            raise SercueError(
+                f"{option} takes one number for each corpus: {len(sources)}, not {len(values)}."
+            )
     first_heard = next((n for n, (corpus, _) in enumerate(sources) if corpus.has_audio), 0)
-    return [
-        _material(corpus, split, holds_out=n in (0, first_heard))
-        for n, (corpus, split) in enumerate(sources)
-    ]
+    found = []
+    for n, (corpus, split) in enumerate(sources):
+        split = _learnable(corpus, split, holds_out=n in (0, first_heard)).cut(sizes[n])
+        found.append(Material(corpus, split.train, split.validation, weights[n]))
+    return found
 
 
-def _material(corpus: Corpus, split: Split, *, holds_out: bool) -> Material:
+def _learnable(corpus: Corpus, split: Split, *, holds_out: bool) -> Split:
     train, validation = split.train, split.validation
     if split.name in ("all", "train"):  # these keep nothing back, so the corpus's own marks decide
         clips = split.test
@@ -66,12 +75,12 @@ def _material(corpus: Corpus, split: Split, *, holds_out: bool) -> Material:
         train, validation = carve_validation(train)
     if holds_out and not validation.label.isin(train.label).any():
         raise SercueError(f"{corpus.name} has too few clips to hold any out for validation.")
-    return Material(corpus, train, validation)
+    return replace(split, train=train, validation=validation)
 
 
 def embedded(
     embedder: Embedder,
-    parts: Sequence[tuple[Corpus, pd.DataFrame]],
+    parts: Sequence[tuple[Material, pd.DataFrame]],
     labels: Sequence[str],
     copies: int,
     progress: Progress | None = None,
@@ -79,11 +88,12 @@ def embedded(
     """Embed each readable clip and `copies` altered copies of it."""
     versions: list[_Version] = []
     rows = []
-    for corpus, clips in parts:
+    for material, clips in parts:
+        corpus = material.corpus
         measured = protocols.measure_clips(corpus, clips, progress)
         for clip, copy in product(clips[clips.id.isin(measured)].itertuples(), range(1 + copies)):
             versions.append(_Version(corpus, clip.id, str(measured[clip.id].digest), copy))
-            rows.append((corpus.name, clip.id, clip.speaker, copy, labels.index(clip.label)))
+            rows.append((corpus.name, clip.id, copy, material.weight, labels.index(clip.label)))
     if not rows:
         raise SercueError("None of the clips could be read. Check them with `sercue evaluate`.")
     vectors = []
@@ -92,7 +102,7 @@ def embedded(
         vectors += embedder.embed_cached(keys, chunk, _speech_of)
         if progress:
             progress("Embedding clips", len(vectors), len(versions))
-    table = pd.DataFrame(rows, columns=["corpus", "id", "speaker", "copy", "label"])
+    table = pd.DataFrame(rows, columns=["corpus", "id", "copy", "weight", "label"])
     return Embedded(
         torch.tensor(np.stack(vectors)), torch.tensor(table.pop("label").tolist()), table
     )

@@ -12,7 +12,7 @@ from sercue.training.options import Source, TrainingOptions
 
 # Of the shipped base models; larger ones take longer in proportion.
 ENCODER_OPERATIONS_PER_CLIP = 2 * 70e6 * 200
-LLM_OPERATIONS_PER_TARGET = 5 * 106e6 * 65
+LLM_OPERATIONS_PER_TARGET = 5 * 106e6 * 50
 LARGE_ENCODER = 6
 SECONDS_TO_MEASURE = 0.03
 SECONDS_TO_START = 20
@@ -20,7 +20,7 @@ SECONDS_TO_START = 20
 
 def estimate_seconds(sources: Sequence[Source], options: TrainingOptions) -> float:
     """With nothing cached. Good to a factor of about two."""
-    materials = data.materials(sources)
+    materials = data.materials(sources, options)
     clips = [(len(m.train) + len(m.validation), m.corpus.has_audio) for m in materials]
     heard = sum(count for count, has_audio in clips if has_audio)
     operations = 0.0

@@ -17,7 +17,6 @@ from sercue.training.projection import discriminants
 EPOCHS, PATIENCE = 30, 4
 STEPS_PER_EPOCH = 10
 WEIGHT_DECAY, ROUGHNESS = 3e-5, 3e-3
-SHRINKAGES = (0.3, 1.0, 3.0)  # fewer clips want more
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +25,7 @@ class Embedded:
 
     embeddings: Tensor
     labels: Tensor
-    rows: pd.DataFrame  # corpus, id, speaker, and copy, which is 0 for the clip itself
+    rows: pd.DataFrame  # corpus, id, weight, and copy, which is 0 for the clip itself
 
     def where(self, condition: pd.Series) -> "Embedded":
         kept = torch.tensor(condition.to_numpy())
@@ -39,20 +38,27 @@ def train_head(
     """`validation` chooses how cautious the projection is, and when to stop."""
     device = precision.device()
     embeddings, labels = train.embeddings.to(device), train.labels.to(device)
-    means = torch.stack([embeddings[labels == label].mean(0) for label in range(label_count)])
+    weights = embeddings.new_tensor(train.rows.weight.to_numpy() / train.rows.weight.mean())
+    shares = F.normalize(F.one_hot(labels, label_count) * weights[:, None], p=1, dim=0)
+    means = shares.T @ embeddings
     centre = means.mean(0)
     projections: Iterable[Tensor] = [1 / embeddings.std(0).clamp(min=1e-6)]
     if project:
-        centred = embeddings - centre
-        projections = discriminants(centred, labels, means - centre, layer_count, SHRINKAGES)
+        residuals = (embeddings - means[labels]).mul_(weights.sqrt()[:, None])
+        projections = discriminants(embeddings - centre, residuals, means - centre, layer_count)
     heads = [KanHead(centre, projection, means - centre).to(device) for projection in projections]
-    best = min(heads, key=lambda head: _fit(head, embeddings, labels, validation))
+    best = min(heads, key=lambda head: _fit(head, embeddings, shares, validation))
     return best.cpu().requires_grad_(False)
 
 
-def _fit(head: KanHead, embeddings: Tensor, labels: Tensor, validation: Embedded) -> float:
-    """L-BFGS on cross-entropy, all labels weighing the same. Returns the best validation loss."""
-    device, weights = embeddings.device, 1 / labels.bincount().float()
+def _fit(head: KanHead, embeddings: Tensor, shares: Tensor, validation: Embedded) -> float:
+    """L-BFGS on cross-entropy, all labels weighing the same. Returns the best validation loss.
+
+    `shares` is each clip's part of its label's weight: (clips, labels).
+    """
+    device, targets = embeddings.device, shares / shares.sum()
+    truth = validation.labels.to(device)
+    weights = 1 / truth.bincount(minlength=shares.shape[1]).clamp(min=1)
     held_out = _Basis(head, validation.embeddings.to(device))
     basis, layer = _Basis(head, embeddings), head.kan
     optimiser = torch.optim.LBFGS(
@@ -63,7 +69,7 @@ def _fit(head: KanHead, embeddings: Tensor, labels: Tensor, validation: Embedded
         optimiser.zero_grad()
         size = layer.coef.square().sum() + layer.scale_base.square().sum()
         bends = layer.coef.diff(n=2).square().sum()
-        loss = F.cross_entropy(basis.logits(), labels, weights)
+        loss = F.cross_entropy(basis.logits(), targets, reduction="sum")
         loss = loss + WEIGHT_DECAY * size + ROUGHNESS * bends
         loss.backward()
         return loss
@@ -71,7 +77,7 @@ def _fit(head: KanHead, embeddings: Tensor, labels: Tensor, validation: Embedded
     best, best_loss, best_epoch = deepcopy(head.state_dict()), torch.inf, 0
     for epoch in range(EPOCHS):
         optimiser.step(objective)
-        loss = F.cross_entropy(held_out.logits(), validation.labels.to(device), weights).item()
+        loss = F.cross_entropy(held_out.logits(), truth, weights).item()
         if loss < best_loss:
             best, best_loss, best_epoch = deepcopy(head.state_dict()), loss, epoch
         elif epoch - best_epoch >= PATIENCE:

@@ -1,4 +1,4 @@
-"""What to train and how. The defaults are those of the shipped models."""
+"""What to train and how. The model card has the settings of the shipped models."""
 
 from dataclasses import dataclass
 
@@ -13,12 +13,14 @@ class TrainingOptions:
     classifiers: tuple[str, ...] = ("whisper_kan", "speechcue")
     seed: int = 0
     precision: str | None = None
+    most_clips: tuple[int, ...] | None = None  # to train on, for each corpus; None: all
     replace: bool = False  # train into a folder that holds a model, keeping its other classifier
 
     whisper: str = "openai/whisper-small"
     layers: tuple[int, ...] | None = None  # None: the middle ones, which know most about emotion
     exact: bool = False  # pad every clip to 30 s
     copies: int = 0  # altered copies of each training clip, as other rooms and microphones give
+    weights: tuple[float, ...] | None = None  # of each corpus's clips; None: all the same
     project: bool = True  # False gives the KAN every dimension, as in the paper
 
     llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -26,6 +28,7 @@ class TrainingOptions:
     epochs: int = 3
     learning_rate: float = 6e-4
     batch: int = 32  # targets in a step
+    blend: float = 0.0  # the share of the adapter that is being replaced, mixed into the new one
     rank: int = 16
     alpha: int = 32
     dropout: float = 0.0

@@ -16,6 +16,7 @@ from sercue.networks import load_whisper
 from sercue.results import Analysis, Progress
 from sercue.training import data
 from sercue.training.adapter import train_adapter
+from sercue.training.blend import blend
 from sercue.training.confidence import fit_weights
 from sercue.training.data import Material
 from sercue.training.head import train_head
@@ -38,10 +39,9 @@ def train(
     options, out = options or TrainingOptions(), out.expanduser().resolve()
     processes.state()  # gives each process its own GPU, before any network is loaded
     check(sources, out, options)
-    materials = data.materials(sources)
+    materials = data.materials(sources, options)
     heard = [material for material in materials if material.corpus.has_audio]
-    earlier = out if (out / models.MANIFEST).exists() else models.DEFAULT_MODEL
-    model, checkpoint = replace(models.open_model(earlier), folder=out), None
+    model, checkpoint = _earlier_model(out), None
     if "speechcue" in options.classifiers:
         hub.locate(options.llm)  # a wrong name must not wait for the KAN
     if "whisper_kan" in options.classifiers and heard:
@@ -66,13 +66,31 @@ def check(sources: Sequence[Source], out: Path, options: TrainingOptions) -> Non
     """Refuse, before any work is done, what could not end in a model."""
     out = out.expanduser().resolve()
     storage.check_writable(out)
-    if out.parent == (storage.home() / "models").resolve() and (models.SHIPPED / out.name).exists():
+    is_shipped = models.list_models().get(out.name) == models.SHIPPED / out.name
+    if is_shipped and out.parent == (storage.home() / "models").resolve():
         raise SercueError(f"A shipped model is called {out.name}. Choose another name.")
     if (out / models.MANIFEST).exists() and not options.replace:
         raise SercueError(f"{out} already holds a model. Choose another folder, or add --replace.")
     if options.classifiers == ("whisper_kan",) and not any(c.has_audio for c, _ in sources):
         raise SercueError("Whisper-KAN needs audio, and these corpora have only cue tables.")
-    _labels(data.materials(sources))
+    labels = _labels(data.materials(sources, options))
+    if options.blend:
+        _check_blend(_earlier_model(out).speechcue, labels, options)
+
+
+def _earlier_model(out: Path) -> Model:
+    earlier = out if (out / models.MANIFEST).exists() else models.DEFAULT_MODEL
+    return replace(models.open_model(earlier), folder=out)
+
+
+def _check_blend(earlier: LlmPart, labels: tuple[str, ...], options: TrainingOptions) -> None:
+    if not 0 < options.blend < 1:
+        raise SercueError(f"--blend is a share between 0 and 1, not {options.blend:g}.")
+    if (earlier.base, earlier.chat, earlier.labels) != (options.llm, options.chat, labels):
+        raise SercueError(
+            f"--blend needs the earlier adapter's LLM ({earlier.base}), its setting of --chat, "
+            f"and its labels ({', '.join(earlier.labels)})."
+        )
 
 
 def middle_layers(depth: int) -> tuple[int, ...]:
@@ -100,8 +118,8 @@ def train_kan(
     train, validation = (
         data.embedded(embedder, parts, labels, options.copies, progress)
         for parts in (
-            [(material.corpus, material.train) for material in materials],
-            [(material.corpus, material.validation) for material in materials],
+            [(material, material.train) for material in materials],
+            [(material, material.validation) for material in materials],
         )
     )
     if missing := [label for n, label in enumerate(labels) if n not in train.labels]:
@@ -125,8 +143,11 @@ def _train_llm(
     train = [data.examples(analyzer, m, m.train, options, progress) for m in materials]
     validation = [data.examples(analyzer, m, m.validation, options, progress) for m in materials]
     files, checkpoint = train_adapter(train, validation, labels, options, progress)
-    weights = models.write_weights(model.folder, "speechcue", files)
     records = tuple(material.record() for material in materials)
+    if options.blend:
+        files = blend(files, models.read_files(model.weights(model.speechcue)), options.blend)
+        records += tuple(record for record in model.speechcue.data if record not in records)
+    weights = models.write_weights(model.folder, "speechcue", files)
     return LlmPart(weights, labels, options.llm, records, chat=options.chat), checkpoint
 
 
