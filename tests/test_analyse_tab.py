@@ -9,6 +9,7 @@ from page_steps import TIMETABLE, shown, upload, wait_for_verdicts
 from playwright.sync_api import expect
 
 from sercue import audio
+from sercue.analysis import shared_analyzer
 from sercue.results import Request, Turn
 
 HOSTILE = "<img src=x onerror=alert(1)> ${1+1} {{x}}"
@@ -53,6 +54,19 @@ def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
     upload(page, {"name": f"{HOSTILE}.wav", "mimeType": "audio/wav", "buffer": b"not audio"})
     expect(page.locator("#clip [role=alert]")).to_contain_text(f"{HOSTILE}.wav: ")
     expect(page.locator("#clip .verdict, #clip img")).to_have_count(0)
+
+
+def test_the_large_model_is_chosen_on_the_page(page):
+    large = shared_analyzer("large")
+    heard = large.analyze(Request(TIMETABLE))
+    assert large.networks.embedder.whisper.depth == 32 and "platform" in heard.transcript
+    upload(page, TIMETABLE)
+    wait_for_verdicts(page)
+    page.locator("#choices").get_by_label("Model").click()
+    page.get_by_role("option", name="large").click()
+    bars = page.locator("#clip [data-classifier=whisper_kan]")
+    for label, share in heard.predictions["whisper_kan"].probabilities.items():
+        expect(bars.locator(f"li[data-label={label}] .share")).to_have_text(f"{share:.0%}")
 
 
 def test_a_recording_from_the_microphone_is_heard(page, microphone):

@@ -8,7 +8,9 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pytest
+import safetensors.torch
 import torch
 
 from sercue import augment, measuring, models, storage
@@ -18,9 +20,10 @@ from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
-from sercue.results import Request
+from sercue.results import VARIANTS, Request, Turn
 from sercue.storage import ASSETS
 from sercue.training import TrainingOptions, data, examples, loop, train, trainer
+from sercue.training.blend import blend
 from sercue.training.confidence import fit_weights
 from sercue.training.examples import Example
 from sercue.training.head import Embedded, train_head
@@ -61,17 +64,35 @@ def test_test_clips_have_no_part_in_training(source, trained, tmp_path):
 
 def test_no_choice_of_split_trains_on_the_corpus_test_clips(source):
     corpus, split = source
-    (whole,) = data.materials([(corpus, make_split(corpus, "all"))])
+    (whole,) = data.materials([(corpus, make_split(corpus, "all"))], TINY)
     assert whole.train.equals(split.train) and whole.validation.equals(split.validation)
     only_test = replace(corpus, clips=split.test)
     for name in (None, "all"):
         with pytest.raises(SercueError, match="no training clips"):
-            data.materials([(only_test, make_split(only_test, name))])
+            data.materials([(only_test, make_split(only_test, name))], TINY)
+
+
+def test_each_corpus_has_its_own_size_and_weight(source):
+    options = replace(TINY, most_clips=(10, 1000), weights=(1, 0.5))
+    cut, whole = data.materials([source, source], options)
+    assert (len(cut.train), len(cut.validation), cut.weight) == (10, 6, 1)
+    assert whole.train.equals(source[1].train) and whole.weight == 0.5
+    with pytest.raises(SercueError, match="--weights takes one number for each corpus: 1, not 2"):
+        data.materials([source], options)
+
+
+def test_where_clips_disagree_the_heavier_ones_decide():
+    points = torch.linspace(-1, 1, 200).repeat(2)[:, None]
+    labels = ((points[:, 0] > 0) ^ (torch.arange(400) >= 200)).long()
+    for weights, verdict in (([1, 0.2], 1), ([0.2, 1], 0)):
+        clips = Embedded(points, labels, pd.DataFrame({"weight": np.repeat(weights, 200)}))
+        head = train_head(clips, clips, label_count=2, layer_count=1, project=True)
+        assert head(torch.tensor([[0.6]])).argmax() == verdict
 
 
 def test_the_first_corpus_with_audio_holds_speakers_out(corpora):
     opened = [open_corpus(corpora / name) for name in ("meld", "emodb")]
-    _, heard = data.materials([(corpus, make_split(corpus)) for corpus in opened])
+    _, heard = data.materials([(corpus, make_split(corpus)) for corpus in opened], TINY)
     assert len(heard.validation) and set(heard.train.speaker).isdisjoint(heard.validation.speaker)
 
 
@@ -116,6 +137,13 @@ def test_a_shipped_models_name_is_not_taken(source, home):
         train([source], home / "models" / "small", TINY)
 
 
+def test_a_users_model_keeps_its_name_when_one_is_shipped_under_it(source, tmp_path, monkeypatch):
+    monkeypatch.setenv("SERCUE_HOME", str(tmp_path))
+    own = shutil.copytree(SAMPLE_MODEL, tmp_path / "models" / "large")
+    assert (models.SHIPPED / "large").is_dir() and models.open_model("large").folder == own
+    trainer.check([source], own, replace(TINY, replace=True))
+
+
 def test_training_stopped_at_any_write_leaves_the_old_model_whole(
     source, trained, tmp_path, monkeypatch
 ):
@@ -152,10 +180,20 @@ def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
         patch.setattr(trainer, "_with_confidence", interrupt)
         assert main(words) == 130
     assert list(home.glob("checkpoints/*"))
+    draw = examples.draw
     monkeypatch.setattr(examples, "draw", interrupt)  # no epoch is trained again
     assert main(words) == 0
     assert models.open_model(tmp_path / "model").labels("combined") == ("angry", "sad")
     assert not list(home.glob("checkpoints/*"))
+
+    monkeypatch.setattr(examples, "draw", draw)
+    before = models.open_model(tmp_path / "model").speechcue
+    assert (
+        main([*words, "--classifier", "speechcue", "--replace", "--blend", "0.5", "--seed", "1"])
+        == 0
+    )
+    after = models.open_model(tmp_path / "model").speechcue
+    assert after.weights != before.weights and after.data == before.data
 
 
 def test_a_version_1_model_opens_and_judges():
@@ -192,7 +230,9 @@ def test_the_command_names_bad_input_in_one_line(tmp_path, capsys):
 def test_the_kan_learns_what_no_linear_head_can():
     def rings(seed):
         points = torch.randn(600, 2, generator=torch.Generator().manual_seed(seed))
-        return Embedded(points, (points.norm(dim=1) > 1.18).long(), None)
+        return Embedded(
+            points, (points.norm(dim=1) > 1.18).long(), pd.DataFrame({"weight": [1] * 600})
+        )
 
     head = train_head(rings(0), rings(1), label_count=2, layer_count=1, project=False)
     assert (head(rings(2).embeddings).argmax(1) == rings(2).labels).float().mean() > 0.92
@@ -218,14 +258,48 @@ def test_every_alteration_keeps_the_speech(step):
 
 def test_scripted_voices_are_crossed_with_varied_words(analyzer):
     readings = analyzer.measure(Request(CLIP)).readings
-    loud = readings.with_category("pitch", "very high")
-    voices = [Example(Request(None), "Same.", loud, "angry", f"v{n}") for n in range(50)]
-    lines = [Example(Request(None), f"Line {n}", readings, "neutral", "d") for n in range(50)]
+    tones = {"angry": "very high", "sad": "very low"}
+    voices = [
+        Example(Request(None), "Same.", readings.with_category("pitch", tone), label, f"{n}{label}")
+        for label, tone in tones.items()
+        for n in range(50)
+    ]
+    earlier = Request(None, speaker="Ann", context=(Turn("Bob", "Well?"),))
+    lines = [Example(earlier, f"Line {n}", readings, "neutral", f"d{n // 5}") for n in range(100)]
     drawn = [e for group in examples.draw([voices, lines], Random(0), vary=True) for e in group]
-    lent = [e for e in drawn if e.label == "angry" and e.text.startswith("Line")]
-    assert len(lent) > 50
-    assert {e.request.variant for e in lent} == {"description", "impression", "cues"}
-    assert {e.request.variant for e in drawn} == set(examples.VARIANT_SHARES)
+    assert {e.request.variant for e in drawn} == set(VARIANTS)
+
+    lent = [e for e in drawn if e.odds and e.text.startswith("Line")]
+    assert {bool(e.request.context) for e in lent} == {True, False}  # alone, and within dialogues
+    assert "Ann" not in {e.request.speaker for e in lent}
+    for example in lent:  # a voice tells its emotion, unless the telling cue was left out
+        expected = 1 if example.readings["pitch"].category else 0.5
+        assert example.odds[example.label] == pytest.approx(expected, abs=0.06)
+
+
+def test_a_blend_is_the_weighted_mean_of_what_two_adapters_add():
+    random = torch.Generator().manual_seed(0)
+    down = torch.randn(2, 6, generator=random)  # shared, so that the mean fits the rank
+
+    def adapter(alpha):
+        weights = {"q.lora_A.weight": down, "q.lora_B.weight": torch.randn(5, 2, generator=random)}
+        config = json.dumps({"r": 2, "lora_alpha": alpha}).encode()
+        return {models.ADAPTER_CONFIG: config, models.ADAPTER_FILE: safetensors.torch.save(weights)}
+
+    def added(files):
+        weights = safetensors.torch.load(files[models.ADAPTER_FILE])
+        scale = json.loads(files[models.ADAPTER_CONFIG])["lora_alpha"] / 2
+        return scale * weights["q.lora_B.weight"].float() @ weights["q.lora_A.weight"].float()
+
+    new, earlier = adapter(2), adapter(6)
+    expected = 0.7 * added(new) + 0.3 * added(earlier)
+    torch.testing.assert_close(added(blend(new, earlier, 0.3)), expected, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize(("share", "cause"), [(1, "between 0 and 1"), (0.5, "its labels")])
+def test_a_blend_that_cannot_work_is_refused_before_training(source, tmp_path, share, cause):
+    with pytest.raises(SercueError, match=cause):
+        trainer.check([source], tmp_path, TrainingOptions(blend=share))
 
 
 def fit_a_line(checkpoint, pause=0.0):
