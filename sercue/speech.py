@@ -17,6 +17,7 @@ LONGEST_UTTERANCE_SECONDS = 20.0
 
 _STARTS, _CONTINUES = 0.5, 0.3  # probabilities of speech
 _SHORTEST_WINDOWS = 3
+_IDLE_WINDOWS = round(2 / WINDOW_SECONDS)
 _HOP = SAMPLE_RATE // 100
 _REACH = 25 * _HOP  # how far a soft first or last sound may lie outside what the detector marks
 _MARGIN = 10 * _HOP
@@ -122,10 +123,13 @@ class UtteranceFinder:
 
     def _advance(self, probability: float) -> list[tuple[float, float]]:
         self._windows_read += 1
+        self._quiet_windows = self._quiet_windows + 1 if probability < _CONTINUES else 0
+        if self._quiet_windows >= _IDLE_WINDOWS:
+            # After a long stretch of room tone, the detector would miss whole sentences.
+            self._detector, self._quiet_windows = Detector(), 0
         if not self._open and probability < _STARTS:
             return []
         self._open.append(probability)
-        self._quiet_windows = self._quiet_windows + 1 if probability < _CONTINUES else 0
         length = len(self._open)
         if self._quiet_windows * WINDOW_SECONDS >= self._pause_seconds:
             return self._close(length - self._quiet_windows, keep_rest=False)

@@ -105,3 +105,13 @@ def test_speech_without_a_pause_is_cut_and_none_is_lost():
 )
 def test_each_fault_raises_its_own_flag(samples, flag):
     assert quality.flags(find_speech(samples)) == ((flag,) if flag else ())
+
+
+def test_no_sentence_is_missed_after_long_stretches_of_room_tone(corpora):
+    clips = sorted((corpora / "crema-d" / "AudioWAV").glob("1009_*"))[:16]
+    recording = np.random.default_rng(0).normal(0, 2e-4, (len(clips), 30 * SAMPLE_RATE))
+    for stretch, path in zip(recording, clips, strict=True):
+        clip = audio.load(path)
+        stretch[: len(clip)] += clip
+    found = utterances(recording.astype(np.float32).ravel())
+    assert {(start + 1) // 30 for start, _ in found} == set(range(len(clips)))
