@@ -12,6 +12,7 @@ from sercue.audio import SAMPLE_RATE
 from sercue.errors import SercueError
 from sercue.networks import load_whisper
 from sercue.storage import ASSETS
+from sercue.whisper.decoder import Decoder
 from sercue.whisper.embedding import Embedder, pool
 from sercue.whisper.encoder import WINDOW_FRAMES
 from sercue.whisper.model import LONGEST_WINDOW, windows
@@ -72,6 +73,20 @@ def test_a_short_word_is_not_followed_by_the_reference_clips_words(embedder):
     _, heard = embedder.transcribe(first_words)
     assert heard.text.lower().startswith("stop")
     assert "table" not in heard.text
+
+
+def test_a_transcript_that_stops_far_too_early_is_made_again(tiny, monkeypatch):
+    step = Decoder.step
+
+    def gives_up_on_the_fast_path(decoder, tokens, past, sound):
+        logits = step(decoder, tokens, past, sound)
+        if sound[0].log_counts is not None and len(tokens) == 1:
+            logits[-1, decoder.settings.eos_token_id] = 1e9
+        return logits
+
+    monkeypatch.setattr(Decoder, "step", gives_up_on_the_fast_path)
+    clip = np.concatenate([example("timetable"), example("bad-news")])
+    assert "from platform" in tiny.hear(clip, [1], transcribe=True).transcript.text
 
 
 def test_speech_past_thirty_seconds_is_heard(embedder):

@@ -5,6 +5,7 @@ import logging
 import sys
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from sercue.commands import above_zero, positive, progress_bars
 
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 
     from sercue.training import TrainingOptions, check, estimate_seconds, train
 
-    given = {
+    given: dict[str, Any] = {
         **{name: tuple(x) if isinstance(x, list) else x for name, x in vars(args).items()},
         "classifiers": args.classifier and (args.classifier,),
     }

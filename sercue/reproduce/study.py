@@ -33,7 +33,10 @@ class Clips:
 
     def examples(self) -> list[Example]:
         clips = zip(self.analyses.values(), self.labels, self.dialogues, strict=True)
-        return [Example(a.request, a.transcript or "", a.readings, *rest) for a, *rest in clips]
+        return [
+            Example(a.request, a.transcript or "", a.readings, label, dialogue)
+            for a, label, dialogue in clips
+        ]
 
     def probabilities(self, classifier: str) -> pd.DataFrame:
         verdicts = [a.predictions[classifier].probabilities for a in self.analyses.values()]

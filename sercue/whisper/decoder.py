@@ -12,8 +12,9 @@ from sercue.whisper.padding import Padding, Source
 
 # One or two shouted words are easily taken for another language, so English gets a head start.
 ENGLISH_ADVANTAGE = 2.0  # in logits
-TOKENS_PER_FRAME = 0.2  # ten a second: more than anyone says, so beyond it the decoder is looping
-SPARE_TOKENS = 12
+# Ten tokens a second are more than anyone says: the decoder is looping. Under one, it has given up.
+FEWEST_PER_FRAME, MOST_PER_FRAME = 0.02, 0.2
+SPARE_TOKENS, SPARE_FRAMES = 12, 150
 REFERENCE_WORDS = " It is on the table."
 
 
@@ -21,7 +22,7 @@ REFERENCE_WORDS = " It is on the table."
 class Transcript:
     text: str
     language: str
-    finished: bool = True
+    plausible: bool = True
 
 
 class Decoder:
@@ -47,8 +48,10 @@ class Decoder:
 
     def transcribe(self, encoded: Tensor) -> Transcript:
         """`encoded` is one clip: (1, frames, width)."""
-        most_tokens = SPARE_TOKENS + int(encoded.shape[1] * TOKENS_PER_FRAME)
-        return self._greedy(self.padded(self.keys_and_values(encoded)), most_tokens)
+        frames = encoded.shape[1]
+        fewest = int((frames - SPARE_FRAMES) * FEWEST_PER_FRAME)
+        most = SPARE_TOKENS + int(frames * MOST_PER_FRAME)
+        return self._greedy(self.padded(self.keys_and_values(encoded)), range(fewest, most))
 
     def prompt(self, language: str) -> list[int]:
         settings = self.settings
@@ -77,7 +80,7 @@ class Decoder:
         logits: Tensor = self.parts["output"](network.layer_norm(x))
         return logits[0]
 
-    def _greedy(self, sound: list[Source], most_tokens: int) -> Transcript:
+    def _greedy(self, sound: list[Source], expected: range) -> Transcript:
         past: list[Tensor] = []
         logits = self.step(self.prompt("<|en|>"), past, sound)
         language = self._language(logits[0])
@@ -87,7 +90,7 @@ class Decoder:
         end, tokens = self.settings.eos_token_id, list[int]()
         logits[-1, self.settings.begin_suppress_tokens or []] = -torch.inf
         suppressed = [token for token in self.settings.suppress_tokens or [] if token < end]
-        while len(tokens) < most_tokens:
+        while len(tokens) < expected.stop:
             scores = logits[-1, : end + 1]  # everything after the end token is a control token
             scores[suppressed] = -torch.inf
             if (token := int(scores.argmax())) == end:
@@ -95,7 +98,7 @@ class Decoder:
             tokens.append(token)
             logits = self.step([token], past, sound)
         text = self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False).strip()
-        return Transcript(text, language.strip("<|>"), finished=len(tokens) < most_tokens)
+        return Transcript(text, language.strip("<|>"), plausible=len(tokens) in expected)
 
     def _language(self, logits: Tensor) -> str:
         scores = dict(

@@ -143,7 +143,7 @@ class Whisper:
 
     def _transcribe(self, window: Samples, last_state: Tensor) -> Transcript:
         transcript = self._ready_decoder().transcribe(self._encoder.network.layer_norm(last_state))
-        if not transcript.finished and last_state.shape[1] < WINDOW_FRAMES:
+        if not transcript.plausible and last_state.shape[1] < WINDOW_FRAMES:
             return self._transcribe(window, self._states([window], WINDOW_FRAMES, self.depth)[-1])
         return transcript
 
