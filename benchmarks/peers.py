@@ -54,6 +54,11 @@ class Peer:
     def prompt(self, measured: Analysis, text: str) -> str:
         return prompt.build(self.part.labels, measured.request, text, measured.readings)
 
+    def label(self, logits: np.ndarray) -> str:
+        """The adapter was trained to rank the label words, not to put them above all others."""
+        words = [self.tokenizer.encode(f" {label}")[0] for label in self.part.labels]
+        return self.part.labels[logits.ravel()[words].argmax()]
+
     def adapted_llm(self) -> PeftModel:
         base = AutoModelForCausalLM.from_pretrained(hub.locate(self.part.base), dtype=torch.float32)
         return PeftModel.from_pretrained(base, self.analyzer.model.weights(self.part))
@@ -83,9 +88,11 @@ class Stock(Peer):
         frames = torch.cat([encoded.hidden_states[layer] for layer in self.encoder.layers])
         scores = self.kan(self.head.inputs(pool(frames[:, : speech_frames(speech)])[None]))
         asked = self.tokenizer(self.prompt(measured, text), return_tensors="pt")
-        reply = self.llm.generate(**asked, max_new_tokens=2, do_sample=False)
-        words = self.tokenizer.decode(reply[0, asked.input_ids.shape[1] :])
-        label = next((label for label in self.part.labels if label in words), "")
+        reply = self.llm.generate(
+            **asked, max_new_tokens=2, do_sample=False,
+            output_logits=True, return_dict_in_generate=True,
+        )  # fmt: skip
+        label = self.label(reply.logits[0].numpy())
         return Answer(text, label, self.analyzer.model.whisper_kan.labels[scores.argmax()])
 
 
@@ -129,6 +136,7 @@ class CTranslate2(Peer):
         text = "".join(part.text for part in parts).strip()
         tokens = self.tokenizer.tokenize(self.prompt(measured, text))[len(self.prefix) :]
         (reply,) = self.llm.generate_batch(
-            [tokens], static_prompt=self.prefix, max_length=1, include_prompt_in_result=False
-        )
-        return Answer(text, self.tokenizer.decode(reply.sequences_ids[0]).strip(), None)
+            [tokens], static_prompt=self.prefix, max_length=1,
+            include_prompt_in_result=False, return_logits_vocab=True,
+        )  # fmt: skip
+        return Answer(text, self.label(np.array(reply.logits[0][0])), None)
