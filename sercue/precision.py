@@ -109,13 +109,11 @@ class _HalfWeightLinear(nn.Module):
 
 
 class _Int8Linear(nn.Module):
-    """Quantises each row on its own scale, so that no row depends on the rest of its batch.
+    """Brings all rows to one size and quantises them, so that a large one costs the rest no bits.
 
     A few channels of a transformer are far larger than the rest and would use up all the bits,
     so part of their size is moved into the weights first (SmoothQuant; Xiao et al. 2023).
     """
-
-    STEPS = 127  # AVX2 adds two products in 16 bits, which 8-bit inputs would overflow
 
     def __init__(self, layer: nn.Linear, centre: Tensor, reach: Tensor) -> None:
         super().__init__()
@@ -124,20 +122,21 @@ class _Int8Linear(nn.Module):
         self.gain, self.shift = 1 / smoothing, -centre / smoothing
         self.bias = bias + weight @ centre
         weight = weight * smoothing
-        steps = weight.abs().amax(1).clamp(min=1e-8) / self.STEPS
+        steps = weight.abs().amax(1).clamp(min=1e-8) / torch.iinfo(torch.int8).max
         zeros = torch.zeros(len(steps), dtype=torch.long)
         with warnings.catch_warnings(action="ignore"):  # deprecated, with no successor as fast
             quantised = torch.quantize_per_channel(weight, steps.double(), zeros, 0, torch.qint8)
-        self.sums = quantised.dequantize().sum(1)
         self.packed = torch.ops.quantized.linear_prepack(quantised, None)
 
     def forward(self, x: Tensor) -> Tensor:
         x = torch.addcmul(self.shift, x, self.gain)
-        if x.numel() == x.shape[-1]:  # for one row the library does all of the below in one call
-            return torch.ops.quantized.linear_dynamic(x, self.packed, True).add_(self.bias)
-        low = x.amin(-1, keepdim=True)
-        size = x.sub_(low).amax(-1, keepdim=True).clamp_(min=1e-8)
-        product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
-            x.div_(size), 1 / self.STEPS, 0, self.packed
-        )
-        return torch.addcmul(self.bias, product, size, out=product).addcmul_(low, self.sums)
+        if x.numel() == x.shape[-1]:
+            return self._product(x).add_(self.bias)
+        size = x.abs().amax(-1, keepdim=True).clamp_(min=1e-8)
+        product = self._product(x.div_(size))
+        return torch.addcmul(self.bias, product, size, out=product)
+
+    def _product(self, x: Tensor) -> Tensor:
+        # This keeps zero exact: most values after a GELU are near it, and would all err one way.
+        # Inputs get 7 bits, since AVX2 adds two products in 16.
+        return torch.ops.quantized.linear_dynamic(x, self.packed, True)

@@ -12,11 +12,12 @@ from sercue.audio import SAMPLE_RATE
 from sercue.errors import SercueError
 from sercue.networks import load_whisper
 from sercue.storage import ASSETS
+from sercue.whisper.attention import Source
 from sercue.whisper.decoder import Decoder
 from sercue.whisper.embedding import Embedder, pool
 from sercue.whisper.encoder import WINDOW_FRAMES
 from sercue.whisper.model import LONGEST_WINDOW, windows
-from sercue.whisper.padding import Padding, Source
+from sercue.whisper.padding import Padding
 
 TINY = "openai/whisper-tiny"
 

@@ -23,7 +23,7 @@ def _cepstrum_basis(bands: int = 20, orders: int = 16) -> tuple[Array, Array]:
     mels = np.log1p(HERTZ / 700)
     low, high = np.log1p(np.array([150, 3800]) / 700)
     centres, step = np.linspace(low, high, bands + 2, retstep=True)
-    filters = np.maximum(0, 1 - np.abs(mels[:, None] - centres[1:-1]) / step)
+    filters = np.maximum(0, 1 - np.abs(mels - centres[1:-1, None]) / step)
     return filters, np.cos(
         np.outer(np.arange(bands) + 0.5, np.arange(1, orders + 1)) * np.pi / bands
     )
@@ -49,7 +49,8 @@ def voice_evidence(samples: Array, centres: NDArray[np.intp], pitch: Array) -> t
     bands -= bands.mean(axis=1, keepdims=True)
     tilt = bands[:, 3:].mean(axis=1) - bands[:, :2].mean(axis=1)
     harmonics = decibels(_harmonic_powers(power, pitch) / band_powers.sum(axis=1, keepdims=True))
-    cepstra = decibels(power @ _MEL_FILTERS) @ _COSINES
+    # `@` would wake BLAS's threads, which then spin and take a core from Whisper for 0.1 s.
+    cepstra = np.einsum("fm,mc->fc", decibels(np.einsum("fh,mh", power, _MEL_FILTERS)), _COSINES)
 
     effort = [
         *(weights @ octaves, *np.percentile(octaves, [10, 90])),

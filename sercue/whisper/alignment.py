@@ -1,14 +1,16 @@
 """When each word is said, from where the decoder looks as it reads the transcript."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from sercue.audio import SAMPLE_RATE
+from sercue.whisper.attention import split_heads
 from sercue.whisper.decoder import Decoder
-from sercue.whisper.encoder import FRAME_SAMPLES, split_heads
+from sercue.whisper.encoder import FRAME_SAMPLES
 
 FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE
 MOST_TOKENS = 400  # the decoder has 448 positions
@@ -59,10 +61,11 @@ def _attention(decoder: Decoder, encoded: Tensor, tokens: list[int]) -> np.ndarr
         for hook in hooks:
             hook.remove()
 
-    upper_half = [(n, h) for n in range(len(own) // 2, len(own)) for h in range(decoder.heads)]
+    attention = decoder.network.layers[0].encoder_attn
+    upper_half = product(range(len(own) // 2, len(own)), range(attention.num_heads))
     maps = []
     for layer, head in getattr(decoder.settings, "alignment_heads", None) or upper_half:
-        query, keys = split_heads(queries[layer], decoder.heads)[0, head], own[layer][0, 0, head]
+        query, keys = split_heads(queries[layer], attention)[0, 0, head], own[layer][0, 0, head]
         weights = (query @ keys.T / keys.shape[1] ** 0.5).float().softmax(1)
         maps.append((weights - weights.mean(0)) / weights.std(0).clamp(min=1e-9))
     return torch.stack(maps).mean(0).cpu().numpy()

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sercue.whisper.encoder import merge_heads, split_heads
-from sercue.whisper.padding import Padding, Source
+from sercue.whisper.attention import Source, fuse, split_heads
+from sercue.whisper.padding import Padding
 
 # One or two shouted words are easily taken for another language, so English gets a head start.
 ENGLISH_ADVANTAGE = 2.0  # in logits
@@ -29,7 +29,9 @@ class Decoder:
     def __init__(self, whisper: Any, tokenizer: Any, settings: Any) -> None:
         self.network, self.tokenizer, self.settings = whisper.model.decoder, tokenizer, settings
         self.parts = nn.ModuleDict({"layers": self.network, "output": whisper.proj_out})
-        self.heads = whisper.config.decoder_attention_heads
+        for layer in self.network.layers:
+            fuse(layer.self_attn, "qkv")
+            fuse(layer.encoder_attn, "kv")
         self.languages: dict[str, int] = getattr(settings, "lang_to_id", None) or {}
         self.padding: list[Padding] = []
 
@@ -41,7 +43,8 @@ class Decoder:
         self.step(self.prompt("<|en|>") + words, [], self.padded(heard))
 
     def keys_and_values(self, encoded: Tensor) -> list[Tensor]:
-        return [self._project(layer.encoder_attn, encoded) for layer in self.network.layers]
+        attentions = (layer.encoder_attn for layer in self.network.layers)
+        return [split_heads(attention.kv(encoded), attention) for attention in attentions]
 
     def padded(self, own: list[Tensor]) -> list[Source]:
         return [padding.after(layer) for padding, layer in zip(self.padding, own, strict=True)]
@@ -67,16 +70,17 @@ class Decoder:
         x = network.embed_tokens.weight[tokens].float()
         x = (x + network.embed_positions.weight[start : start + len(tokens)])[None]
         for index, layer in enumerate(network.layers):
-            normed = layer.self_attn_layer_norm(x)
-            said = self._project(layer.self_attn, normed)
+            attention = layer.self_attn
+            own = split_heads(attention.qkv(layer.self_attn_layer_norm(x)), attention)
             if start:
-                past[index] = torch.cat([past[index], said], 3)
+                past[index] = torch.cat([past[index], own[1:]], 3)
             else:
-                past.append(said)
-            x = x + self._attend(layer.self_attn, normed, Source(past[index]), causal=not start)
-            normed = layer.encoder_attn_layer_norm(x)
-            x = x + self._attend(layer.encoder_attn, normed, sound[index], causal=False)
-            x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
+                past.append(own[1:])
+            x += attention.out_proj(Source(past[index]).attend(own[0], causal=not start))
+            attention = layer.encoder_attn
+            query = split_heads(attention.q_proj(layer.encoder_attn_layer_norm(x)), attention)[0]
+            x += attention.out_proj(sound[index].attend(query))
+            x += layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
         logits: Tensor = self.parts["output"](network.layer_norm(x))
         return logits[0]
 
@@ -106,12 +110,3 @@ class Decoder:
         )
         scores["<|en|>"] = scores.get("<|en|>", 0) + ENGLISH_ADVANTAGE
         return max(scores, key=scores.__getitem__)
-
-    def _project(self, attention: Any, x: Tensor) -> Tensor:
-        pair = (attention.k_proj(x), attention.v_proj(x))
-        return torch.stack([split_heads(half, self.heads) for half in pair])
-
-    def _attend(self, attention: Any, x: Tensor, source: Source, *, causal: bool) -> Tensor:
-        query = split_heads(attention.q_proj(x), self.heads)
-        result: Tensor = attention.out_proj(merge_heads(source.attend(query, causal=causal)))
-        return result

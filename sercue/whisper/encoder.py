@@ -14,6 +14,7 @@ from torch.nn import functional as F
 from transformers.audio_utils import mel_filter_bank
 
 from sercue.audio import SAMPLE_RATE, Samples
+from sercue.whisper.attention import fuse, split_heads
 from sercue.whisper.padding import Padding
 
 FFT_SAMPLES = 400  # 25 ms
@@ -35,19 +36,12 @@ def padded_frames(samples: Samples) -> int:
     return min(steps * FRAME_STEP, WINDOW_FRAMES)
 
 
-def split_heads(x: Tensor, heads: int) -> Tensor:
-    return x.unflatten(-1, (heads, -1)).transpose(1, 2)
-
-
-def merge_heads(x: Tensor) -> Tensor:
-    return x.transpose(1, 2).flatten(2)
-
-
 class Encoder:
     def __init__(self, network: Any, attention_dtype: torch.dtype) -> None:
         self.network, self.attention_dtype = network, attention_dtype
         self.device = network.conv1.weight.device
-        self.heads = network.config.encoder_attention_heads
+        for layer in network.layers:
+            fuse(layer.self_attn, "qkv")
         filters = mel_filter_bank(
             FFT_SAMPLES // 2 + 1, network.config.num_mel_bins, 0, SAMPLE_RATE / 2, SAMPLE_RATE,
             norm="slaney", mel_scale="slaney",
@@ -78,15 +72,11 @@ class Encoder:
         x = F.gelu(network.conv2(F.gelu(network.conv1(self.log_mel(clips, frames)))))
         x = (x.transpose(1, 2) + network.embed_positions.weight[:frames]).contiguous()
         for index, layer in enumerate(network.layers):
-            attention, normed = layer.self_attn, layer.self_attn_layer_norm(x)
-            query, key, value = (
-                split_heads(project(normed).to(self.attention_dtype), self.heads)
-                for project in (attention.q_proj, attention.k_proj, attention.v_proj)
-            )
-            own = torch.stack([key, value])
+            attention = layer.self_attn
+            projected = attention.qkv(layer.self_attn_layer_norm(x)).to(self.attention_dtype)
+            (query,), own = split_heads(projected, attention).split([1, 2])
             if remember:
                 self.padding.append(Padding(own))
-            heard = self.padding[index].after(own).attend(query).float()
-            x = x + attention.out_proj(merge_heads(heard))
+            x = x + attention.out_proj(self.padding[index].after(own).attend(query).float())
             x = x + layer.fc2(F.gelu(layer.fc1(layer.final_layer_norm(x))))
             yield x

@@ -5,26 +5,14 @@ attention. The last frames, at the window's edge, are all kept.
 """
 
 from bisect import bisect_left
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from sercue.whisper.attention import Source
+
 STRIDE, LAST_FRAMES = 8, 20
-
-
-class Source(NamedTuple):
-    """What queries attend to."""
-
-    keys_and_values: Tensor  # (2, clips, heads, frames, width)
-    log_counts: Tensor | None = None  # how many frames each one stands for
-
-    def attend(self, queries: Tensor, *, causal: bool = False) -> Tensor:
-        keys, values = self.keys_and_values
-        return F.scaled_dot_product_attention(
-            queries, keys, values, attn_mask=self.log_counts, is_causal=causal
-        )
 
 
 class Padding:
