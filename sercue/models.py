@@ -17,7 +17,7 @@ from sercue.cues import Thresholds
 from sercue.errors import SercueError
 
 FORMAT_VERSION = 1
-ENCODER_VERSION = 2  # part of the cache's keys: raise it when the encoder's arithmetic changes
+ENCODER_VERSION = 3  # part of the cache's keys: raise it when the encoder's arithmetic changes
 DEFAULT_MODEL = "small"
 MANIFEST = "model.json"
 HEAD_FILE = "head.safetensors"

@@ -75,16 +75,14 @@ def _float_weights(layer: nn.Linear) -> tuple[Tensor, Tensor]:
 
 
 class _Observed(nn.Module):
-    """Reports the centre and the reach of each input channel."""
+    """Reports the spread and the centre of each input channel."""
 
     def __init__(self, layer: nn.Linear, report: Callable[[tuple[Tensor, Tensor]], Any]) -> None:
         super().__init__()
         self.layer, self.report = layer, report
 
     def forward(self, x: Tensor) -> Tensor:
-        rows = x.flatten(0, -2)[:_OBSERVED_ROWS]
-        low, centre, high = rows.quantile(rows.new_tensor([0.1, 0.5, 0.9]), dim=0)
-        self.report((centre, high - low))
+        self.report(torch.std_mean(x.flatten(0, -2)[:_OBSERVED_ROWS], 0))
         return nn.functional.linear(x, *_float_weights(self.layer))
 
 
@@ -115,14 +113,16 @@ class _Int8Linear(nn.Module):
     so part of their size is moved into the weights first (SmoothQuant; Xiao et al. 2023).
     """
 
-    def __init__(self, layer: nn.Linear, centre: Tensor, reach: Tensor) -> None:
+    def __init__(self, layer: nn.Linear, spread: Tensor, centre: Tensor) -> None:
         super().__init__()
         weight, bias = _float_weights(layer)
-        smoothing = reach.clamp(min=max(reach.median().item(), 0.05)).sqrt()
+        smoothing = spread.clamp(min=max(spread.median().item(), 0.02)).sqrt()
         self.gain, self.shift = 1 / smoothing, -centre / smoothing
         self.bias = bias + weight @ centre
         weight = weight * smoothing
-        steps = weight.abs().amax(1).clamp(min=1e-8) / torch.iinfo(torch.int8).max
+        # AVX2 adds the products of two neighbours in 16 bits, so each pair shares int8's range.
+        pairs = weight.abs().unflatten(1, (-1, 2)).sum(2)
+        steps = pairs.amax(1).clamp(min=1e-8) / torch.iinfo(torch.int8).max
         zeros = torch.zeros(len(steps), dtype=torch.long)
         with warnings.catch_warnings(action="ignore"):  # deprecated, with no successor as fast
             quantised = torch.quantize_per_channel(weight, steps.double(), zeros, 0, torch.qint8)
@@ -138,5 +138,4 @@ class _Int8Linear(nn.Module):
 
     def _product(self, x: Tensor) -> Tensor:
         # This keeps zero exact: most values after a GELU are near it, and would all err one way.
-        # Inputs get 7 bits, since AVX2 adds two products in 16.
-        return torch.ops.quantized.linear_dynamic(x, self.packed, True)
+        return torch.ops.quantized.linear_dynamic(x, self.packed)
