@@ -8,7 +8,6 @@ tuning: CREMA-D's validation actors, RAVDESS actors 1 to 8, and the Asterisk pro
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +36,7 @@ def whole(embedder: Embedder, corpus: Corpus, copies: int) -> Embedded:
 
 def steps(analyzer: Analyzer, corpora: Path, calm: Path, copies: int) -> None:
     embedder = analyzer.networks.embedder
-    labels, layers = SIX.split(","), embedder.settings.layers
+    labels = SIX.split(",")
     found = [open_corpus(path, SIX) for path in (corpora / "crema-d", corpora / "emodb", calm)]
     sources = [(corpus, make_split(corpus)) for corpus in found]
     materials = data.materials(sources, TrainingOptions(weights=(1, 1, SYNTHETIC_WEIGHT)))
@@ -48,20 +47,17 @@ def steps(analyzer: Analyzer, corpora: Path, calm: Path, copies: int) -> None:
     read = torch.tensor(np.stack([found.embedding for found in analyzer.analyze_many(prompts)]))
 
     corpus, original = train.rows.corpus, train.rows["copy"] == 0
-    recipes = {
-        "CREMA-D, every dimension": train.where(original & (corpus == found[0].name)),
-        "+ discriminant projection": train.where(original & (corpus == found[0].name)),
-        "+ EmoDB": train.where(original & (corpus != found[2].name)),
-        "+ altered copies": train.where(corpus != found[2].name),
-        "+ synthetic speech": replace(train, rows=train.rows.assign(weight=1.0)),
-        "+ less weight on it": train,
+    recipes = {  # the rows to train on, and whether to project them
+        "CREMA-D, every dimension": (original & (corpus == found[0].name), False),
+        "+ kernel regression": (original & (corpus == found[0].name), True),
+        "+ EmoDB": (original & (corpus != found[2].name), True),
+        "+ altered copies": (corpus != found[2].name, True),
+        "+ synthetic speech": (corpus.notna(), True),
     }
     unaltered = held.where(held.rows["copy"] == 0)
-    for step, (name, own) in enumerate(recipes.items(), 1):
-        head = train_head(
-            own, held if own.rows["copy"].any() else unaltered,
-            label_count=len(labels), layer_count=len(layers), project=step > 1,
-        )  # fmt: skip
+    for name, (rows, project) in recipes.items():
+        stop_by = unaltered if original[rows].all() else held
+        head = train_head(train.where(rows), stop_by, label_count=len(labels), project=project)
         clean, altered, recalls = (
             100 * recall_score(part.labels, head(part.embeddings).argmax(1), average=None)
             for part in (unaltered, held.where(held.rows["copy"] > 0), stranger)
@@ -84,9 +80,8 @@ def folds(embedder: Embedder, corpora: Path, copies: int) -> None:
     tables = []
     for split in (make_split(corpus, f"fold-{number}") for number in range(1, 7)):
         head = train_head(
-            rows_of(split.train), rows_of(split.validation),
-            label_count=len(corpus.labels), layer_count=len(embedder.settings.layers), project=True,
-        )  # fmt: skip
+            rows_of(split.train), rows_of(split.validation), label_count=len(corpus.labels)
+        )
         test = rows_of(split.test)
         test = test.where(test.rows["copy"] == 0)
         probabilities = head(test.embeddings).softmax(1).numpy()

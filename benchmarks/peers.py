@@ -18,6 +18,7 @@ from sercue import hub
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.classifiers import prompt
+from sercue.classifiers.speechcue import label_tokens
 from sercue.classifiers.whisper_kan import GRID, ORDER
 from sercue.results import Analysis, Request
 from sercue.whisper.embedding import pool
@@ -45,6 +46,7 @@ class Peer:
         self.analyzer, self.part = analyzer, analyzer.model.speechcue
         self.encoder = analyzer.model.whisper_kan.encoder
         self.tokenizer = AutoTokenizer.from_pretrained(hub.locate(self.part.base))
+        self.words = label_tokens(self.tokenizer, self.part.labels)
 
     def listen(self, clip: Path) -> tuple[Analysis, Samples]:
         measured = self.analyzer.measure(Request(clip))
@@ -56,8 +58,7 @@ class Peer:
 
     def label(self, logits: np.ndarray) -> str:
         """The adapter was trained to rank the label words, not to put them above all others."""
-        words = [self.tokenizer.encode(f" {label}")[0] for label in self.part.labels]
-        return self.part.labels[logits.ravel()[words].argmax()]
+        return self.part.labels[logits.ravel()[self.words].argmax()]
 
     def adapted_llm(self) -> PeftModel:
         base = AutoModelForCausalLM.from_pretrained(hub.locate(self.part.base), dtype=torch.float32)

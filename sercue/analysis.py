@@ -103,8 +103,8 @@ class Analyzer:
 
         for chunk in measuring.in_chunks(requests, 16 if device().type == "cpu" else 1024):
             results = [self._attempt(*pair) for pair in zip(chunk, measure(chunk), strict=True)]
-            good = self._listen_to_many([r for r in results if isinstance(r, Analysis)])
-            judged = iter(self._judge([self._with_prompt(a) for a in good], cached=True))
+            good = self._embed_many([r for r in results if isinstance(r, Analysis)])
+            judged = iter(self._judge(good, cached=True))
             for result in results:
                 yield result if isinstance(result, Failure) else replace(next(judged), speech=None)
 
@@ -112,11 +112,12 @@ class Analyzer:
         if isinstance(measured, SercueError):
             return Failure(request, str(measured))
         analysis = self._read(request, measured)
+        if self._needs_words(analysis):
+            analysis = self._transcribe_cached(analysis)
         try:
-            self._with_prompt(analysis)
+            return self._with_prompt(analysis)
         except SercueError as error:  # an overlong line must not stop the other clips
             return Failure(request, str(error))
-        return analysis
 
     def _read(self, request: Request, clip: Measured) -> Analysis:
         if unknown := set(request.classifiers) - set(CLASSIFIERS):
@@ -162,8 +163,7 @@ class Analyzer:
             flags=tuple(dict.fromkeys(flags)),
         )  # fmt: skip
 
-    def _listen_to_many(self, analyses: list[Analysis]) -> list[Analysis]:
-        analyses = [self._transcribe_cached(a) if self._needs_words(a) else a for a in analyses]
+    def _embed_many(self, analyses: list[Analysis]) -> list[Analysis]:
         if lacking := [analysis for analysis in analyses if self._needs_embedding(analysis)]:
             embeddings = self.networks.embedder.embed_cached(
                 [analysis.digest for analysis in lacking], lacking, speech_of_many

@@ -137,5 +137,6 @@ class _Int8Linear(nn.Module):
         return torch.addcmul(self.bias, product, size, out=product)
 
     def _product(self, x: Tensor) -> Tensor:
-        # This keeps zero exact: most values after a GELU are near it, and would all err one way.
+        # This keeps the centre exact. Most values after a GELU are near it, and would otherwise
+        # all be rounded one way.
         return torch.ops.quantized.linear_dynamic(x, self.packed)

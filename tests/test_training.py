@@ -27,6 +27,7 @@ from sercue.training.blend import blend
 from sercue.training.confidence import fit_weights
 from sercue.training.examples import Example
 from sercue.training.head import Embedded, train_head
+from sercue.training.regression import regress
 
 CLIP = ASSETS / "examples" / "synthetic-timetable.ogg"
 SAMPLE_MODEL = Path(__file__).parent / "samples" / "model-v1"
@@ -81,12 +82,22 @@ def test_each_corpus_has_its_own_size_and_weight(source):
         data.materials([source], options)
 
 
+def embedded(points, labels, **columns):
+    ids = [str(number) for number in range(len(points))]
+    rows = {"corpus": "points", "id": ids, "speaker": None, "copy": 0, "weight": 1, **columns}
+    return Embedded(points, labels.long(), pd.DataFrame(rows))
+
+
+def random_points(seed, count=600):
+    return torch.randn(count, 2, generator=torch.Generator().manual_seed(seed))
+
+
 def test_where_clips_disagree_the_heavier_ones_decide():
     points = torch.linspace(-1, 1, 200).repeat(2)[:, None]
     labels = ((points[:, 0] > 0) ^ (torch.arange(400) >= 200)).long()
     for weights, verdict in (([1, 0.2], 1), ([0.2, 1], 0)):
-        clips = Embedded(points, labels, pd.DataFrame({"weight": np.repeat(weights, 200)}))
-        head = train_head(clips, clips, label_count=2, layer_count=1, project=True)
+        clips = embedded(points, labels, weight=np.repeat(weights, 200))
+        head = train_head(clips, clips, label_count=2)
         assert head(torch.tensor([[0.6]])).argmax() == verdict
 
 
@@ -229,13 +240,40 @@ def test_the_command_names_bad_input_in_one_line(tmp_path, capsys):
 
 def test_the_kan_learns_what_no_linear_head_can():
     def rings(seed):
-        points = torch.randn(600, 2, generator=torch.Generator().manual_seed(seed))
-        return Embedded(
-            points, (points.norm(dim=1) > 1.18).long(), pd.DataFrame({"weight": [1] * 600})
-        )
+        return embedded(random_points(seed), random_points(seed).norm(dim=1) > 1.18)
 
-    head = train_head(rings(0), rings(1), label_count=2, layer_count=1, project=False)
+    head = train_head(rings(0), rings(1), label_count=2, project=False)
     assert (head(rings(2).embeddings).argmax(1) == rings(2).labels).float().mean() > 0.92
+
+
+def test_one_sound_can_mean_different_things_in_different_voices(tmp_path):
+    def chequers(seed):
+        return embedded(random_points(seed), random_points(seed).prod(1) > 0)
+
+    files = train_head(chequers(0), chequers(1), label_count=2).files()
+    head = KanHead.load(tmp_path / models.write_weights(tmp_path, "whisper_kan", files))
+    assert (head(chequers(2).embeddings).argmax(1) == chequers(2).labels).float().mean() > 0.9
+
+
+def test_the_kan_learns_from_scores_that_never_saw_the_speaker():
+    """Each speaker has a label of their own and a sound of their own, which tells of no other."""
+    random, speakers = torch.Generator().manual_seed(0), torch.arange(200).repeat(4)
+    sounds = torch.randn(200, 300, generator=random)[speakers]
+    labels = (torch.rand(200, generator=random) > 0.5)[speakers]
+    clips = embedded(sounds, labels, speaker=speakers.numpy().astype(str))
+    found = regress(sounds, torch.eye(2)[clips.labels], clips.rows)
+    heard = sounds @ found.projection + found.likeness(sounds)
+    assert (heard.argmax(1) == clips.labels).all()
+    assert (found.scores.argmax(1) == clips.labels).float().mean() < 0.65
+
+
+def test_altered_copies_are_the_first_to_go_from_a_large_corpus(monkeypatch):
+    monkeypatch.setattr("sercue.training.head.MOST_ROWS", 300)
+    points, is_copy = random_points(0), torch.arange(600) % 2 == 1
+    clips = embedded(points, (points[:, 0] > 0) ^ is_copy, copy=is_copy.int().numpy())
+    head = train_head(clips, clips.where(clips.rows["copy"] == 0), label_count=2)
+    assert len(head.likeness.anchors) == 300
+    assert (head(points).argmax(1) == (points[:, 0] > 0)).float().mean() > 0.95
 
 
 def test_an_overconfident_classifier_gets_its_temperature_back():
@@ -281,8 +319,9 @@ def test_a_blend_is_the_weighted_mean_of_what_two_adapters_add():
     random = torch.Generator().manual_seed(0)
     down = torch.randn(2, 6, generator=random)  # shared, so that the mean fits the rank
 
-    def adapter(alpha):
-        weights = {"q.lora_A.weight": down, "q.lora_B.weight": torch.randn(5, 2, generator=random)}
+    def adapter(alpha, layer="q"):
+        up = torch.randn(5, 2, generator=random)
+        weights = {f"{layer}.lora_A.weight": down, f"{layer}.lora_B.weight": up}
         config = json.dumps({"r": 2, "lora_alpha": alpha}).encode()
         return {models.ADAPTER_CONFIG: config, models.ADAPTER_FILE: safetensors.torch.save(weights)}
 
@@ -294,12 +333,21 @@ def test_a_blend_is_the_weighted_mean_of_what_two_adapters_add():
     new, earlier = adapter(2), adapter(6)
     expected = 0.7 * added(new) + 0.3 * added(earlier)
     torch.testing.assert_close(added(blend(new, earlier, 0.3)), expected, atol=0.01, rtol=0)
+    elsewhere = blend(new, adapter(6, layer="k"), 0.3)
+    torch.testing.assert_close(added(elsewhere), 0.7 * added(new), atol=0.01, rtol=0)
 
 
-@pytest.mark.parametrize(("share", "cause"), [(1, "between 0 and 1"), (0.5, "its labels")])
-def test_a_blend_that_cannot_work_is_refused_before_training(source, tmp_path, share, cause):
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (TrainingOptions(blend=1), "between 0 and 1"),
+        (TrainingOptions(blend=0.5), "its labels"),
+        (replace(TINY, blend=0.5), "two adapters"),
+    ],
+)
+def test_a_blend_that_cannot_work_is_refused_before_training(source, tmp_path, options, cause):
     with pytest.raises(SercueError, match=cause):
-        trainer.check([source], tmp_path, TrainingOptions(blend=share))
+        trainer.check([source], tmp_path, options)
 
 
 def fit_a_line(checkpoint, pause=0.0):

@@ -1,3 +1,4 @@
+import platform
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from transformers import WhisperFeatureExtractor, WhisperModel
 
 from sercue import hub, measuring
+from sercue import precision as precisions
 from sercue.audio import SAMPLE_RATE
 from sercue.errors import SercueError
 from sercue.networks import load_whisper
@@ -126,6 +128,19 @@ def test_fast_number_formats_stay_close_to_float32(tiny, precision):
     assert (embed(load_whisper(TINY, precision), "timetable") - exact).norm() < 0.1 * (
         exact - other
     ).norm()
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 needs x86")
+@pytest.mark.parametrize("inputs", ["mostly zero", "all large"])
+def test_int8_errors_neither_add_up_nor_overflow(inputs):
+    random, layer = torch.Generator().manual_seed(0), torch.nn.Linear(2048, 8)
+    layer.weight.data = 1 + torch.randn(8, 2048, generator=random) / 10
+    x = torch.randn(64, 2048, generator=random)
+    x = torch.nn.functional.gelu(10 * x - 30) if inputs == "mostly zero" else x.sign()
+    with torch.no_grad():
+        expected, network = layer(x), torch.nn.Sequential(layer)
+        precisions.convert(network, "int8", lambda: network(0 * x))
+        assert (network(x) - expected).norm() < 0.1 * (expected - expected.mean(0)).norm()
 
 
 def test_a_head_refuses_another_encoder(tiny, embedder):

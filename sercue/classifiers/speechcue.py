@@ -19,6 +19,17 @@ from sercue.worker import in_turn
 TREE_TOKENS = {"cpu": 384, "cuda": 2048}  # attention grows with the square of a tree's size
 
 
+def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:
+    """The first token of each label as it would follow the question, which tells them apart."""
+    asked, *answered = tokenizer(
+        [prompts.QUESTION, *(f"{prompts.QUESTION} {label}" for label in labels)]
+    ).input_ids
+    tokens = [answer[len(asked)] for answer in answered]
+    if len(set(tokens)) < len(tokens):
+        raise SercueError(f"This LLM begins two of {', '.join(labels)} with one token.")
+    return tokens
+
+
 class LabelScorer(nn.Module):
     """A causal LM that computes only the logits of the label words. Training wraps it in LoRA."""
 
@@ -37,7 +48,7 @@ class LabelScorer(nn.Module):
         # transformers is renaming this argument, one architecture at a time.
         arguments = inspect.signature(self.lm.base_model.forward).parameters
         self._past_argument = "cache" if "cache" in arguments else "past_key_values"
-        head, words = self.lm.get_output_embeddings(), self._label_tokens()
+        head, words = self.lm.get_output_embeddings(), label_tokens(self.tokenizer, labels)
         bias = torch.zeros(len(words)) if head.bias is None else head.bias[words]
         self.words: Tensor = nn.Buffer(head.weight[words].float())
         self.word_bias: Tensor = nn.Buffer(bias.float())
@@ -72,16 +83,6 @@ class LabelScorer(nn.Module):
             turn, tokenize=False, add_generation_prompt=True
         )
         return f"{opening}{answer}"
-
-    def _label_tokens(self) -> list[int]:
-        """The first token of each label as it would follow the question, which tells them apart."""
-        asked, *answered = self.tokenizer(
-            [prompts.QUESTION, *(f"{prompts.QUESTION} {label}" for label in self.labels)]
-        ).input_ids
-        tokens = [answer[len(asked)] for answer in answered]
-        if len(set(tokens)) < len(tokens):
-            raise SercueError(f"This LLM begins two of {', '.join(self.labels)} with one token.")
-        return tokens
 
 
 class SpeechCue:

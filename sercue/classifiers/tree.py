@@ -19,14 +19,15 @@ class Tree:
     paths: list[list[int]] = field(default_factory=list)  # each prompt's places in `tokens`
     _children: dict[tuple[int, int], int] = field(default_factory=dict)
 
-    def add(self, prompt: Sequence[int]) -> None:
-        path = self._shared(prompt)
-        for position in range(len(path), len(prompt)):
-            self._children[path[-1] if path else -1, prompt[position]] = len(self.tokens)
-            path.append(len(self.tokens))
-            self.tokens.append(prompt[position])
-            self.positions.append(position)
-        self.paths.append(path)
+    def add(self, *prompts: Sequence[int]) -> None:
+        for prompt in prompts:
+            path = self._shared(prompt)
+            for position in range(len(path), len(prompt)):
+                self._children[path[-1] if path else -1, prompt[position]] = len(self.tokens)
+                path.append(len(self.tokens))
+                self.tokens.append(prompt[position])
+                self.positions.append(position)
+            self.paths.append(path)
 
     def size_with(self, prompt: Sequence[int]) -> int:
         return len(self.tokens) + len(prompt) - len(self._shared(prompt))

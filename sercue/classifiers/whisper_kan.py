@@ -1,4 +1,4 @@
-"""Whisper-KAN's head: an embedding is projected, squashed onto the spline grid, and classified."""
+"""Whisper-KAN's head: an embedding is reduced to scores, which a KAN layer turns into a verdict."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,14 +14,43 @@ from sercue.models import HEAD_FILE
 GRID, ORDER = 5, 3
 
 
+def squashed(scores: Tensor) -> Tensor:
+    """Standardised scores, brought onto the splines' grid."""
+    return torch.tanh(scores / 2)
+
+
+def closeness(places: Tensor, anchors: Tensor) -> Tensor:
+    return torch.cdist(places, anchors).square_().neg_().exp_()
+
+
+class Likeness(nn.Module):
+    """Each training clip votes on the scores, the louder the nearer it lies."""
+
+    def __init__(self, axes: Tensor, anchors: Tensor, votes: Tensor) -> None:
+        super().__init__()
+        self.axes: Tensor = nn.Buffer(axes.half())
+        self.anchors: Tensor = nn.Buffer(anchors.half())  # the training clips, along `axes`
+        self.votes: Tensor = nn.Buffer(votes)
+
+    def forward(self, centred: Tensor) -> Tensor:
+        return closeness(centred @ self.axes.float(), self.anchors.float()) @ self.votes
+
+
 class KanHead(nn.Module):
     """One KAN layer: a learned spline from every input to every label, summed for each label."""
 
-    def __init__(self, centre: Tensor, projection: Tensor, label_means: Tensor) -> None:
+    def __init__(
+        self,
+        centre: Tensor,
+        projection: Tensor,
+        label_means: Tensor,
+        likeness: Likeness | None = None,
+    ) -> None:
         """`projection` is a matrix, or a vector that only scales each dimension."""
         super().__init__()
         self.centre: Tensor = nn.Buffer(centre)
         self.projection: Tensor = nn.Buffer(projection)
+        self.likeness = likeness
         # How each label's clips lie from the centre; calibration measures a speaker against these.
         self.label_means: Tensor = nn.Buffer(label_means)
         with torch.random.fork_rng(devices=[]):
@@ -35,7 +64,8 @@ class KanHead(nn.Module):
         """What the splines see, between -1 and 1."""
         centred = embeddings - self.centre
         matrix = self.projection.ndim == 2
-        return torch.tanh((centred @ self.projection if matrix else centred * self.projection) / 2)
+        scores = centred @ self.projection if matrix else centred * self.projection
+        return squashed(scores + self.likeness(centred) if self.likeness else scores)
 
     def splines(self, inputs: Tensor) -> Tensor:
         """Each spline's value: (clips, labels, inputs)."""
@@ -52,6 +82,8 @@ class KanHead(nn.Module):
     @classmethod
     def load(cls, folder: Path) -> Self:
         state = safetensors.torch.load_file(folder / HEAD_FILE)
-        head = cls(state["centre"], state["projection"], state["label_means"])
+        parts = {k.removeprefix("likeness."): v for k, v in state.items() if "likeness." in k}
+        likeness = Likeness(**parts) if parts else None
+        head = cls(state["centre"], state["projection"], state["label_means"], likeness)
         head.load_state_dict(state)
         return head.requires_grad_(False)

@@ -100,10 +100,14 @@ def train_adapter(
 
 def _trees(scorer: LabelScorer, dialogues: Sequence[Sequence[Example]]) -> list[Labelled]:
     groups: list[list[list[int]]] = [[]]
+    last_group = Tree()
     for dialogue in dialogues:
         prompts = scorer.encode([example.prompt(scorer.labels) for example in dialogue])
-        if len(list(pack([*groups[-1], *prompts], TREE_TOKENS))) > 1:
+        last_group.add(*prompts)
+        if len(last_group.tokens) > TREE_TOKENS:
             groups.append([])
+            last_group = Tree()
+            last_group.add(*prompts)
         groups[-1] += prompts
     truth = (example.target(scorer.labels) for dialogue in dialogues for example in dialogue)
     trees = (tree for group in groups for tree in pack(group, LONGEST_TREE))

@@ -16,7 +16,8 @@ def blend(new: Files, earlier: Files, share: float) -> dict[str, bytes]:
     """`new` with `share` of `earlier` in it, cut back to its own rank and layers."""
     own, other = (safetensors.torch.load(files[ADAPTER_FILE]) for files in (new, earlier))
     share_of_other = share * _scale(earlier) / _scale(new)
-    for a in [name for name in own if "lora_A" in name and name in other]:
+    other = {name: torch.zeros_like(weight) for name, weight in own.items()} | other
+    for a in [name for name in own if "lora_A" in name]:
         b = a.replace("lora_A", "lora_B")
         up = torch.cat([(1 - share) * own[b].float(), share_of_other * other[b].float()], 1)
         own[b], own[a] = _nearest(up, torch.cat([own[a], other[a]]).float(), rank=len(own[a]))

@@ -93,7 +93,8 @@ def embedded(
         measured = protocols.measure_clips(corpus, clips, progress)
         for clip, copy in product(clips[clips.id.isin(measured)].itertuples(), range(1 + copies)):
             versions.append(_Version(corpus, clip.id, str(measured[clip.id].digest), copy))
-            rows.append((corpus.name, clip.id, copy, material.weight, labels.index(clip.label)))
+            label = labels.index(clip.label)
+            rows.append((corpus.name, clip.id, clip.speaker, copy, material.weight, label))
     if not rows:
         raise SercueError("None of the clips could be read. Check them with `sercue evaluate`.")
     vectors = []
@@ -102,7 +103,7 @@ def embedded(
         vectors += embedder.embed_cached(keys, chunk, _speech_of)
         if progress:
             progress("Embedding clips", len(vectors), len(versions))
-    table = pd.DataFrame(rows, columns=["corpus", "id", "copy", "weight", "label"])
+    table = pd.DataFrame(rows, columns=["corpus", "id", "speaker", "copy", "weight", "label"])
     return Embedded(
         torch.tensor(np.stack(vectors)), torch.tensor(table.pop("label").tolist()), table
     )

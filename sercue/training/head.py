@@ -1,6 +1,5 @@
 """Trains Whisper-KAN's head on embeddings."""
 
-from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -11,12 +10,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sercue import precision
-from sercue.classifiers.whisper_kan import ORDER, KanHead
-from sercue.training.projection import discriminants
+from sercue.classifiers.whisper_kan import ORDER, KanHead, squashed
+from sercue.training.regression import regress
 
 EPOCHS, PATIENCE = 30, 4
 STEPS_PER_EPOCH = 10
 WEIGHT_DECAY, ROUGHNESS = 3e-5, 3e-3
+SLOPE, CLIPS_TO_BEND = 4.0, 2.0  # few clips leave the splines straight
+MOST_ROWS = 16_000  # the regression's memory grows with their square: about 4 GB for these
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Embedded:
 
     embeddings: Tensor
     labels: Tensor
-    rows: pd.DataFrame  # corpus, id, weight, and copy, which is 0 for the clip itself
+    rows: pd.DataFrame  # corpus, id, speaker, weight, and copy, which is 0 for the clip itself
 
     def where(self, condition: pd.Series) -> "Embedded":
         kept = torch.tensor(condition.to_numpy())
@@ -33,44 +34,67 @@ class Embedded:
 
 
 def train_head(
-    train: Embedded, validation: Embedded, *, label_count: int, layer_count: int, project: bool
+    train: Embedded, validation: Embedded, *, label_count: int, project: bool = True
 ) -> KanHead:
-    """`validation` chooses how cautious the projection is, and when to stop."""
+    """`validation` says when to stop. Without `project`, the KAN reads every dimension."""
     device = precision.device()
-    embeddings, labels = train.embeddings.to(device), train.labels.to(device)
-    weights = embeddings.new_tensor(train.rows.weight.to_numpy() / train.rows.weight.mean())
-    shares = F.normalize(F.one_hot(labels, label_count) * weights[:, None], p=1, dim=0)
+    if project:
+        train = train.where(_most_telling(train.rows))
+    embeddings = train.embeddings.to(device)
+    targets = F.one_hot(train.labels, label_count).to(embeddings)
+    weights = embeddings.new_tensor(train.rows.weight.to_numpy())
+    shares = F.normalize(targets * weights[:, None], p=1, dim=0)
     means = shares.T @ embeddings
     centre = means.mean(0)
-    projections: Iterable[Tensor] = [1 / embeddings.std(0).clamp(min=1e-6)]
     if project:
-        residuals = (embeddings - means[labels]).mul_(weights.sqrt()[:, None])
-        projections = discriminants(embeddings - centre, residuals, means - centre, layer_count)
-    heads = [KanHead(centre, projection, means - centre).to(device) for projection in projections]
-    best = min(heads, key=lambda head: _fit(head, embeddings, shares, validation))
-    return best.cpu().requires_grad_(False)
+        projection, likeness, scores = regress(embeddings - centre, targets, train.rows)
+    else:
+        projection, likeness = 1 / embeddings.std(0).clamp(min=1e-6), None
+        scores = (embeddings - centre) * projection
+    head = KanHead(centre, projection, means - centre, likeness).to(device)
+    if project:
+        _follow_scores(head)
+    caution = CLIPS_TO_BEND / len(scores) if project else WEIGHT_DECAY
+    _fit(head, squashed(scores), shares, validation, caution)
+    return head.cpu().requires_grad_(False)
 
 
-def _fit(head: KanHead, embeddings: Tensor, shares: Tensor, validation: Embedded) -> float:
-    """L-BFGS on cross-entropy, all labels weighing the same. Returns the best validation loss.
+def _most_telling(rows: pd.DataFrame) -> pd.Series:
+    """Which rows the regression has room for: clips go before their altered copies."""
+    places = rows["copy"].sample(frac=1, random_state=0).rank(method="first")
+    return places.reindex(rows.index) <= MOST_ROWS
 
-    `shares` is each clip's part of its label's weight: (clips, labels).
+
+def _follow_scores(head: KanHead) -> None:
+    """Start with each label rising in a straight line with its own score."""
+    layer = head.kan
+    places = layer.grid[:, 1:-1].unfold(1, ORDER, 1).mean(2)  # where each basis function peaks
+    layer.scale_base.data.zero_()
+    layer.coef.data.zero_().diagonal().copy_(SLOPE * places.T / layer.scale_sp.diag())
+
+
+def _fit(
+    head: KanHead, inputs: Tensor, shares: Tensor, validation: Embedded, caution: float
+) -> None:
+    """L-BFGS on cross-entropy, all labels weighing the same.
+
+    `shares` is each clip's part of its label's weight: (clips, labels). `caution` is the cost of
+    moving away from the start.
     """
-    device, targets = embeddings.device, shares / shares.sum()
+    device, targets = inputs.device, shares / shares.sum()
     truth = validation.labels.to(device)
     weights = 1 / truth.bincount(minlength=shares.shape[1]).clamp(min=1)
-    held_out = _Basis(head, validation.embeddings.to(device))
-    basis, layer = _Basis(head, embeddings), head.kan
-    optimiser = torch.optim.LBFGS(
-        [layer.coef, layer.scale_base], max_iter=STEPS_PER_EPOCH, line_search_fn="strong_wolfe"
-    )
+    held_out = _Basis(head, head.inputs(validation.embeddings.to(device)))
+    basis, layer = _Basis(head, inputs), head.kan
+    starts = {weight: weight.detach().clone() for weight in (layer.coef, layer.scale_base)}
+    optimiser = torch.optim.LBFGS(starts, max_iter=STEPS_PER_EPOCH, line_search_fn="strong_wolfe")
 
     def objective() -> Tensor:
         optimiser.zero_grad()
-        size = layer.coef.square().sum() + layer.scale_base.square().sum()
+        moved = sum((weight - start).square().sum() for weight, start in starts.items())
         bends = layer.coef.diff(n=2).square().sum()
         loss = F.cross_entropy(basis.logits(), targets, reduction="sum")
-        loss = loss + WEIGHT_DECAY * size + ROUGHNESS * bends
+        loss = loss + caution * moved + ROUGHNESS * bends
         loss.backward()
         return loss
 
@@ -83,15 +107,13 @@ def _fit(head: KanHead, embeddings: Tensor, shares: Tensor, validation: Embedded
         elif epoch - best_epoch >= PATIENCE:
             break
     head.load_state_dict(best)
-    return best_loss
 
 
 class _Basis:
     """The spline basis of fixed inputs, computed once, which makes each step one matrix product."""
 
-    def __init__(self, head: KanHead, embeddings: Tensor) -> None:
+    def __init__(self, head: KanHead, inputs: Tensor) -> None:
         self.layer = layer = head.kan
-        inputs = head.inputs(embeddings)
         self.splines = torch.cat([B_batch(some, layer.grid, ORDER) for some in inputs.split(512)])
         self.base = layer.base_fun(inputs)
 

@@ -84,6 +84,8 @@ def _earlier_model(out: Path) -> Model:
 
 
 def _check_blend(earlier: LlmPart, labels: tuple[str, ...], options: TrainingOptions) -> None:
+    if "speechcue" not in options.classifiers:
+        raise SercueError("--blend mixes two adapters, so it needs --classifier speechcue.")
     if not 0 < options.blend < 1:
         raise SercueError(f"--blend is a share between 0 and 1, not {options.blend:g}.")
     if (earlier.base, earlier.chat, earlier.labels) != (options.llm, options.chat, labels):
@@ -124,9 +126,7 @@ def train_kan(
     )
     if missing := [label for n, label in enumerate(labels) if n not in train.labels]:
         raise SercueError(f"No training clip labelled {missing[0]} could be read.")
-    head = train_head(
-        train, validation, label_count=len(labels), layer_count=len(layers), project=options.project
-    )
+    head = train_head(train, validation, label_count=len(labels), project=options.project)
     # Altered copies are among these, so confidence is not fitted on the corpus's one room alone.
     (weight,) = fit_weights([head(validation.embeddings).numpy()], validation.labels.numpy())
     weights = models.write_weights(out, "whisper_kan", head.files())
