@@ -1,6 +1,7 @@
 """The same job on other runtimes, with the same models, cues and prompts."""
 
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -128,6 +129,7 @@ class CTranslate2(Peer):
                 device="cpu", compute_type="int8", cpu_threads=threads,
             )  # fmt: skip
         self.prefix = self.tokenizer.tokenize(prompt.instruction(self.part.labels))
+        self.llm_seconds: list[float] = []  # all that another LLM runtime could save
 
     def __call__(self, clip: Path) -> Answer:
         measured, speech = self.listen(clip)
@@ -136,8 +138,10 @@ class CTranslate2(Peer):
         )
         text = "".join(part.text for part in parts).strip()
         tokens = self.tokenizer.tokenize(self.prompt(measured, text))[len(self.prefix) :]
+        start = time.perf_counter()
         (reply,) = self.llm.generate_batch(
             [tokens], static_prompt=self.prefix, max_length=1,
             include_prompt_in_result=False, return_logits_vocab=True,
         )  # fmt: skip
+        self.llm_seconds.append(time.perf_counter() - start)
         return Answer(text, self.label(np.array(reply.logits[0][0])), None)

@@ -81,6 +81,8 @@ def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
         print(
             f", right of {len(acted)}: SpeechCueLLM {right[0]}, Whisper-KAN {right[1]}", flush=True
         )
+        if isinstance(runtime, CTranslate2):
+            print(f"of which its LLM: {statistics.median(runtime.llm_seconds):.2f} s")
 
 
 def matrix_rate(number_format: str) -> float:

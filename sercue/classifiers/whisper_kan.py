@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from sercue.models import HEAD_FILE
 
 GRID, ORDER = 5, 3
+_STORED_IN_HALF = {"likeness.axes", "likeness.anchors"}  # nearly all of a head's size
 
 
 def squashed(scores: Tensor) -> Tensor:
@@ -20,7 +21,9 @@ def squashed(scores: Tensor) -> Tensor:
 
 
 def closeness(places: Tensor, anchors: Tensor) -> Tensor:
-    return torch.cdist(places, anchors).square_().neg_().exp_()
+    """exp(-distance²) for each pair. `torch.cdist` would copy the anchors for every clip."""
+    exponents = torch.addmm(-anchors.norm(dim=1).square(), places, anchors.T, alpha=2)
+    return exponents.sub_(places.square().sum(1, keepdim=True)).exp_()
 
 
 class Likeness(nn.Module):
@@ -28,12 +31,12 @@ class Likeness(nn.Module):
 
     def __init__(self, axes: Tensor, anchors: Tensor, votes: Tensor) -> None:
         super().__init__()
-        self.axes: Tensor = nn.Buffer(axes.half())
-        self.anchors: Tensor = nn.Buffer(anchors.half())  # the training clips, along `axes`
+        self.axes: Tensor = nn.Buffer(axes.float())
+        self.anchors: Tensor = nn.Buffer(anchors.float())  # the training clips, along `axes`
         self.votes: Tensor = nn.Buffer(votes)
 
     def forward(self, centred: Tensor) -> Tensor:
-        return closeness(centred @ self.axes.float(), self.anchors.float()) @ self.votes
+        return closeness(centred @ self.axes, self.anchors) @ self.votes
 
 
 class KanHead(nn.Module):
@@ -77,6 +80,7 @@ class KanHead(nn.Module):
 
     def files(self) -> Mapping[str, bytes]:
         state = {name: value.contiguous() for name, value in self.state_dict().items()}
+        state |= {name: state[name].half() for name in state.keys() & _STORED_IN_HALF}
         return {HEAD_FILE: safetensors.torch.save(state)}
 
     @classmethod
