@@ -32,6 +32,7 @@ from sercue.protocols import requests_for
 from sercue.results import Analysis, Request
 
 SIX = "angry,disgust,fear,happy,neutral,sad"
+CHANGED_CLIPS = 200
 Rows = Iterator[tuple[str, dict[str, str]]]
 
 
@@ -136,9 +137,9 @@ def in_a_room(samples: Samples) -> Samples:
     return signal.fftconvolve(samples, response).astype(np.float32)
 
 
-def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, count: int, words: bool) -> Rows:
+def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, words: bool) -> Rows:
     clips = pd.concat(
-        make_split(corpus).test.sample(count // 2, random_state=0)
+        make_split(corpus).test.sample(CHANGED_CLIPS // 2, random_state=0)
         for corpus in unseen(corpora).values()
     )
     originals = [audio.load(Path(path)) for path in clips.path]
@@ -165,7 +166,8 @@ def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, count: int, word
             for a, b in pairs
         ]
         if not words:
-            same["all, and the categories"] = np.all([*same.values(), cues], axis=0).tolist()
+            both = [same["speechcue"], same["whisper_kan"], cues]
+            same |= {"categories": cues, "both verdicts and those": np.all(both, axis=0).tolist()}
         yield f"unchanged by {name}, {len(pairs)} clips", {n: share(s) for n, s in same.items()}
 
 
@@ -174,7 +176,7 @@ def channels(analyzer: Analyzer, corpora: Path) -> Rows:
         "MP3": as_mp3, "telephone band": by_telephone,
         "noise at 20 dB": in_noise, "reverberation": in_a_room,
     }  # fmt: skip
-    return unchanged(analyzer, corpora, changes, 200, words=True)
+    return unchanged(analyzer, corpora, changes, words=True)
 
 
 def uploads(analyzer: Analyzer, corpora: Path) -> Rows:
@@ -183,7 +185,7 @@ def uploads(analyzer: Analyzer, corpora: Path) -> Rows:
         "-12 dB of gain": lambda samples: audio.load(audio.to_wav(samples * 10 ** (-12 / 20))),
         "2 s of silence": lambda samples: audio.load(audio.to_wav(np.pad(samples, SAMPLE_RATE))),
     }
-    return unchanged(analyzer, corpora, changes, 100, words=False)
+    return unchanged(analyzer, corpora, changes, words=False)
 
 
 TESTS = {test.__name__: test for test in (acted, calibrated, dialogues, calm, channels, uploads)}

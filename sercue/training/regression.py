@@ -16,7 +16,7 @@ AXES = 256  # principal components on which clips are compared
 WHITENING = 0.2  # 0 leaves them their sizes; 0.5 would make them all count the same
 SHARPNESS, LINEAR_SHARE = 0.8, 0.6
 # How far a label may be wrong: for one clip, and for all that one speaker does with that label.
-CLIP_NOISE, MANNER_NOISE = 0.4, 0.02
+CLIP_NOISE, MANNER_NOISE = 0.4, 0.005
 FOLDS = 4
 
 
