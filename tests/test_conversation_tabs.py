@@ -78,6 +78,7 @@ def test_live_speech_gets_contours_and_verdicts_while_the_microphone_is_open(
     soundfile.write(microphone, dialogue([1, 2], gap=1.5)[0].sum(0), SAMPLE_RATE)
     view = open_tab(page, "Live")
     view.get_by_role("button", name="Start listening").click()
+    assert view.locator(".controls").bounding_box()["height"] < 120
     pitch = view.locator(".lane.pitch .contour")
     expect(pitch).not_to_have_attribute("d", "")
     wait_for(view, 2)

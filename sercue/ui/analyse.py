@@ -56,6 +56,7 @@ class AnalyseTab:
                 max_lines=6,
                 max_length=limits.MAX_TEXT_CHARACTERS,
                 scale=2,
+                min_width=240,
             )
             self.turns = turns_box(scale=2)
             self.group = gr.Dropdown(GROUPS, label="Compare with", filterable=False)

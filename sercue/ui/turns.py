@@ -19,6 +19,7 @@ def turns_box(scale: int = 1) -> gr.Textbox:
         placeholder="A: One line for each turn",
         lines=2,
         scale=scale,
+        min_width=240,
         max_length=limits.MAX_TEXT_CHARACTERS,
     )
 
