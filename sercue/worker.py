@@ -1,4 +1,4 @@
-"""The one thread on which networks run.
+"""Runs networks one call at a time, and on one thread.
 
 Taking turns in order of arrival lets a single clip in between the steps of a batch run, keeps two
 networks from fighting over the same cores, and makes their working memory safe to reuse.
@@ -6,6 +6,7 @@ networks from fighting over the same cores, and makes their working memory safe 
 
 import functools
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
@@ -17,16 +18,27 @@ T = TypeVar("T")
 
 
 @functools.cache
-def _thread(process_id: int) -> ThreadPoolExecutor:  # a forked process needs its own
-    return ThreadPoolExecutor(1, "networks")
+def _shared(process_id: int) -> "tuple[ThreadPoolExecutor, threading.Lock]":
+    """A forked process needs its own."""
+    return ThreadPoolExecutor(1, "networks"), threading.Lock()
 
 
 def in_turn(function: Callable[P, T]) -> Callable[P, T]:
-    """Run `function` on that thread, without gradients. It must not call another like it."""
-    inference = torch.inference_mode()(function)
+    """Run `function` in its turn, without gradients. It must not call another like it."""
 
     @functools.wraps(function)
     def wait_for_turn(*args: P.args, **kwargs: P.kwargs) -> T:
-        return _thread(os.getpid()).submit(inference, *args, **kwargs).result()
+        thread, lock = _shared(os.getpid())
+
+        def run() -> T:
+            with lock, torch.inference_mode():
+                return function(*args, **kwargs)
+
+        # A command does its own work: OpenMP is slower once a second thread has used it.
+        is_main = threading.current_thread() is threading.main_thread()
+        return run() if is_main else thread.submit(run).result()
 
     return wait_for_turn
+
+
+_shared(os.getpid())  # before two threads can race to make it
