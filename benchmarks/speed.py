@@ -98,7 +98,7 @@ def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
     corpus, networks = open_corpus(args.corpora / "crema-d"), analyzer.networks
     test = make_split(corpus).test
     analyzer.warm_up()
-    for names, part in ((CLASSIFIERS, test[:160]), (["whisper_kan"], test[160:320])):
+    for names, part in ((CLASSIFIERS, test[:320]), (["whisper_kan"], test[320:640])):
         some = replace(corpus, clips=part.reset_index(drop=True))
         taken = seconds(evaluate, some, analyzer=analyzer, classifiers=names)
         print(f"{', '.join(names)}: {len(part) / taken:.1f} clips a second", flush=True)
@@ -106,7 +106,7 @@ def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
     fast, plain = matrix_rate(networks.precision), matrix_rate("float32")
     print(f"matrix rate: {networks.precision} {fast / 1e9:.0f}, float32 {plain / 1e9:.0f} G/s")
     plain = fast if networks.precision == "bf16" else plain
-    sample = test[320:400]
+    sample = test[640:720]
     speech = [measuring.trimmed(Path(path)) for path in sample.path]
     layers, width = networks.embedder.settings.layers, len(networks.embedder.embed(speech[:1])[0])
     width //= len(layers)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -20,10 +19,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CUES_VERSION = 1  # part of the cache's keys: raise it when trimming or a measurement changes
-# With few cores the networks want them all; with many, Praat is what holds a run up.
-_PROCESSES = max(1, joblib.cpu_count() - 3)
-_FEWEST_TO_SHARE = 128
-CLIPS_PER_STEP = 128 * _PROCESSES
+_PROCESSES = min(joblib.cpu_count(), 16)
+_FEWEST_TO_SHARE = 12
+CLIPS_PER_STEP = 64 * _PROCESSES
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +63,10 @@ def trimmed(source: Source) -> Samples:
 
 
 def on_all_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    if _PROCESSES == 1 or len(items) < _FEWEST_TO_SHARE:
-        with ThreadPoolExecutor(2) as threads:  # the detector and the decoder release the GIL
-            return list(threads.map(function, items))
+    """In processes, since Praat holds the GIL."""
+    processes = _PROCESSES if len(items) >= _FEWEST_TO_SHARE else 1
     jobs = (joblib.delayed(function)(item) for item in items)
-    return list(joblib.Parallel(_PROCESSES, batch_size=8, max_nbytes=None)(jobs))
+    return list(joblib.Parallel(processes, batch_size=2, max_nbytes=None)(jobs))
 
 
 def in_chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
