@@ -1,6 +1,7 @@
 """From a file to its speech and cues: the part of an analysis that needs no network."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -22,6 +23,8 @@ CUES_VERSION = 1  # part of the cache's keys: raise it when trimming or a measur
 _PROCESSES = min(joblib.cpu_count(), 16)
 _FEWEST_TO_SHARE = 12
 CLIPS_PER_STEP = 64 * _PROCESSES
+# joblib takes a process that imports librosa late for a leaking one, and replaces it unharmed.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs")
 
 
 @dataclass(frozen=True, eq=False)

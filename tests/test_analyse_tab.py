@@ -34,7 +34,7 @@ def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
     upload(page, TIMETABLE)
     wait_for_verdicts(page)
     heard = analyzer.analyze(Request(TIMETABLE))
-    assert "platform" in heard.transcript
+    assert "platform" in heard.transcript.lower()
     assert_shows(page, heard)
     expect(page.locator("#welcome")).to_be_hidden()
     expect(page.locator("#clip .contour")).to_have_count(3)
@@ -59,7 +59,7 @@ def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
 def test_the_large_model_is_chosen_on_the_page(page):
     large = shared_analyzer("large")
     heard = large.analyze(Request(TIMETABLE))
-    assert large.networks.embedder.whisper.depth == 32 and "platform" in heard.transcript
+    assert large.networks.embedder.whisper.depth == 32 and "platform" in heard.transcript.lower()
     upload(page, TIMETABLE)
     wait_for_verdicts(page)
     page.locator("#choices").get_by_label("Model").click()
@@ -78,7 +78,7 @@ def test_a_recording_from_the_microphone_is_heard(page, microphone):
     page.wait_for_timeout(1000 * len(samples) / audio.SAMPLE_RATE + 500)
     stop.click()
     wait_for_verdicts(page)
-    expect(page.locator("#clip .transcript")).to_contain_text("platform")
+    expect(page.locator("#clip .transcript")).to_contain_text("platform", ignore_case=True)
 
 
 def test_the_keyboard_alone_plays_and_seeks_and_axe_finds_nothing_serious(page):

@@ -207,8 +207,11 @@ def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
     assert after.weights != before.weights and after.data == before.data
 
 
-def test_a_version_1_model_opens_and_judges():
-    analysis = Analyzer(SAMPLE_MODEL).analyze(Request(CLIP, classifiers=("whisper_kan",)))
+@pytest.mark.parametrize("version", range(1, models.FORMAT_VERSION + 1))
+def test_a_model_of_each_version_opens_and_judges(version):
+    analysis = Analyzer(SAMPLE_MODEL.with_name(f"model-v{version}")).analyze(
+        Request(CLIP, classifiers=("whisper_kan",))
+    )
     assert analysis.predictions["whisper_kan"].label == "neutral"
 
 
