@@ -17,6 +17,7 @@ from sercue.models import Model
 from sercue.results import Prediction, Vector
 from sercue.whisper.embedding import Embedder
 from sercue.whisper.model import Whisper
+from sercue.worker import in_turn
 
 T = TypeVar("T")
 
@@ -55,6 +56,7 @@ class Networks:
         self._llm = self._llm or _load_once(self._llm_identity, self._load_llm)
         return self._llm
 
+    @in_turn
     def judge_embedding(self, embedding: Vector) -> Prediction:
         part = self.model.whisper_kan
         logits = self.head(torch.tensor(embedding)[None])[0]

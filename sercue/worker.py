@@ -15,6 +15,7 @@ import torch
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_FIRST_PROCESS = os.getpid()
 
 
 @functools.cache
@@ -35,10 +36,11 @@ def in_turn(function: Callable[P, T]) -> Callable[P, T]:
                 return function(*args, **kwargs)
 
         # A command does its own work: OpenMP is slower once a second thread has used it.
+        # After a fork, though, it hangs on the thread that forked.
         is_main = threading.current_thread() is threading.main_thread()
-        return run() if is_main else thread.submit(run).result()
+        return run() if is_main and os.getpid() == _FIRST_PROCESS else thread.submit(run).result()
 
     return wait_for_turn
 
 
-_shared(os.getpid())  # before two threads can race to make it
+_shared(_FIRST_PROCESS)  # before two threads can race to make it
