@@ -9,6 +9,7 @@ from sercue.analysis import Analyzer, speech_of
 from sercue.results import Analysis
 from sercue.whisper.alignment import FRAME_SECONDS, Word
 from sercue.whisper.embedding import per_frame
+from sercue.worker import in_turn
 
 MOMENT_FRAMES = 5  # 0.1 s
 MOST_MOMENTS = 150  # a longer clip gets longer moments
@@ -37,12 +38,17 @@ class Curve:
 
 
 def moments(analyzer: Analyzer, analysis: Analysis) -> list[Moment]:
-    """The embedding is a mean over frames, so a moment is left out by taking the others' mean."""
     encoder = analyzer.model.whisper_kan.encoder
     heard = analyzer.networks.embedder.whisper.hear(
         speech_of(analysis), encoder.layers, transcribe=False, exact=encoder.exact
     )
-    frames = per_frame(heard.frames).cpu()
+    return _moments(analyzer, analysis, heard.frames)
+
+
+@in_turn
+def _moments(analyzer: Analyzer, analysis: Analysis, layers: Tensor) -> list[Moment]:
+    """The embedding is a mean over frames, so a moment is left out by taking the others' mean."""
+    frames = per_frame(layers).cpu()
     count = max(2, min(len(frames) // MOMENT_FRAMES, MOST_MOMENTS))
     parts, total = frames.tensor_split(count), frames.sum(0)
     without = [(total - part.sum(0)) / (len(frames) - len(part)) for part in parts]
@@ -51,6 +57,7 @@ def moments(analyzer: Analyzer, analysis: Analysis) -> list[Moment]:
     return list(map(Moment, ends, ends[1:], (odds[0] - odds[1:]).tolist()))
 
 
+@in_turn
 def curves(analyzer: Analyzer, analysis: Analysis, count: int = 6) -> list[Curve]:
     """The splines that weighed most on this clip's verdict, for it or against it."""
     head, part = analyzer.networks.head, analyzer.model.whisper_kan

@@ -17,7 +17,7 @@ from sercue.cues import Thresholds
 from sercue.errors import SercueError
 
 FORMAT_VERSION = 2  # a head of version 1 has no `likeness`, and scores each layer apart
-ENCODER_VERSION = 3  # part of the cache's keys: raise it when the encoder's arithmetic changes
+ENCODER_VERSION = 4  # part of the cache's keys: raise it when the encoder's arithmetic changes
 DEFAULT_MODEL = "small"
 MANIFEST = "model.json"
 HEAD_FILE = "head.safetensors"

@@ -4,6 +4,7 @@ import ctypes
 import platform
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -13,28 +14,43 @@ from torch import Tensor, nn
 from sercue.errors import SercueError
 
 _OBSERVED_ROWS = 48  # the start of the sample: its speech, and not the padding after it
+_on_fixed_grid = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+# Quantised tensors are deprecated, with no successor as fast.
+warnings.filterwarnings("ignore", "torch.quantize_per_tensor")
 
 
 def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def has_bf16() -> bool:
+    """Whether the device multiplies in bf16 itself. An imitation is slower than float32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return allowed and torch.cpu._is_avx512_bf16_supported()
+
+
 def choose(precision: str | None = None) -> str:
     """Check the wanted precision, or pick the fastest one."""
-    on_gpu = torch.cuda.is_available()
-    has_int8 = not on_gpu and torch.backends.quantized.engine in ("x86", "fbgemm")
+    has_int8 = device().type == "cpu" and torch.backends.quantized.engine in ("x86", "fbgemm")
     if precision == "int8" and not has_int8:
         raise SercueError("int8 needs an x86 CPU and no GPU; choose float32 or bf16.")
-    if precision is not None:
-        return precision
-    if on_gpu:
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
-    if (
-        torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and torch.cpu._is_avx512_bf16_supported()
-    ):
-        return "bf16"
-    return "int8" if has_int8 else "float32"
+    return precision or ("int8" if has_int8 else "bf16" if has_bf16() else "float32")
+
+
+def for_attention(precision: str) -> torch.dtype:
+    """The encoder's attention has no weights, so it has a number format of its own."""
+    return torch.bfloat16 if precision != "float32" and has_bf16() else torch.float32
+
+
+def for_training() -> torch.dtype:
+    return torch.bfloat16 if device().type == "cuda" or has_bf16() else torch.float32
+
+
+def mixed() -> torch.autocast:
+    """Within this, a network in training multiplies in `for_training()`."""
+    return torch.autocast(device().type, torch.bfloat16, for_training() == torch.bfloat16)
 
 
 def convert(network: nn.Module, precision: str, sample: Callable[[], object] | None = None) -> None:
@@ -55,8 +71,10 @@ def convert(network: nn.Module, precision: str, sample: Callable[[], object] | N
         for name, layer in layers.items():
             network.set_submodule(name, _Observed(layer, partial(inputs.setdefault, name)))
         sample()
-    for name in list(layers):
-        layer = layers.pop(name)  # one at a time, so that two copies never exist
+
+    @torch.inference_mode()
+    def replace(name: str) -> None:
+        layer = layers.pop(name)  # so that the network never exists twice
         if precision == "float32":
             network.set_submodule(name, layer.float())
         elif precision == "bf16":
@@ -65,13 +83,15 @@ def convert(network: nn.Module, precision: str, sample: Callable[[], object] | N
             network.set_submodule(name, _Int8Linear(layer, *inputs[name]))
         else:
             network.set_submodule(name, _HalfWeightLinear(layer))
+
+    with ThreadPoolExecutor(2) as threads:  # packing a layer keeps only one core busy
+        list(threads.map(replace, list(layers)))
     if platform.libc_ver()[0] == "glibc":  # which otherwise keeps the freed weights for itself
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _float_weights(layer: nn.Linear) -> tuple[Tensor, Tensor]:
-    weight = layer.weight.detach().float()
-    return weight, weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.float()
+def _float_weights(layer: nn.Linear) -> tuple[Tensor, Tensor | None]:
+    return layer.weight.detach().float(), None if layer.bias is None else layer.bias.float()
 
 
 class _Observed(nn.Module):
@@ -118,25 +138,21 @@ class _Int8Linear(nn.Module):
         weight, bias = _float_weights(layer)
         smoothing = spread.clamp(min=max(spread.median().item(), 0.02)).sqrt()
         self.gain, self.shift = 1 / smoothing, -centre / smoothing
-        self.bias = bias + weight @ centre
+        self.bias = nn.functional.linear(centre, weight, bias)
         weight = weight * smoothing
         # AVX2 adds the products of two neighbours in 16 bits, so each pair shares int8's range.
         pairs = weight.abs().unflatten(1, (-1, 2)).sum(2)
         steps = pairs.amax(1).clamp(min=1e-8) / torch.iinfo(torch.int8).max
         zeros = torch.zeros(len(steps), dtype=torch.long)
-        with warnings.catch_warnings(action="ignore"):  # deprecated, with no successor as fast
-            quantised = torch.quantize_per_channel(weight, steps.double(), zeros, 0, torch.qint8)
+        quantised = torch.quantize_per_channel(weight, steps.double(), zeros, 0, torch.qint8)
         self.packed = torch.ops.quantized.linear_prepack(quantised, None)
 
     def forward(self, x: Tensor) -> Tensor:
         x = torch.addcmul(self.shift, x, self.gain)
         if x.numel() == x.shape[-1]:
-            return self._product(x).add_(self.bias)
+            return torch.ops.quantized.linear_dynamic(x, self.packed).add_(self.bias)
         size = x.abs().amax(-1, keepdim=True).clamp_(min=1e-8)
-        product = self._product(x.div_(size))
+        # A fixed grid rounds a row the same whatever is beside it. The centre is on that grid:
+        # most values after a GELU are near it, and would otherwise all be rounded one way.
+        product = _on_fixed_grid(x.div_(size), 1 / 127, 128, self.packed)
         return torch.addcmul(self.bias, product, size, out=product)
-
-    def _product(self, x: Tensor) -> Tensor:
-        # This keeps the centre exact. Most values after a GELU are near it, and would otherwise
-        # all be rounded one way.
-        return torch.ops.quantized.linear_dynamic(x, self.packed)

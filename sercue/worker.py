@@ -2,6 +2,9 @@
 
 Taking turns in order of arrival lets a single clip in between the steps of a batch run, keeps two
 networks from fighting over the same cores, and makes their working memory safe to reuse.
+
+Any other torch work on large tensors takes its turn too. Once a second thread has used OpenMP, its
+workers sleep between operations instead of spinning, and every network is a third slower.
 """
 
 import functools
@@ -35,8 +38,8 @@ def in_turn(function: Callable[P, T]) -> Callable[P, T]:
             with lock, torch.inference_mode():
                 return function(*args, **kwargs)
 
-        # A command does its own work: OpenMP is slower once a second thread has used it.
-        # After a fork, though, it hangs on the thread that forked.
+        # A command loads and trains on its main thread, so that is its one thread. After a fork,
+        # though, OpenMP hangs on the thread that forked.
         is_main = threading.current_thread() is threading.main_thread()
         return run() if is_main and os.getpid() == _FIRST_PROCESS else thread.submit(run).result()
 

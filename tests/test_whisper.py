@@ -110,8 +110,9 @@ def test_windows_fit_whisper_and_lose_nothing(length):
     assert np.array_equal(np.concatenate(pieces), samples)
 
 
-def test_an_embedding_depends_on_neither_its_batch_nor_the_gain(embedder):
-    clip, other = (example(name)[: 2 * SAMPLE_RATE] for name in ("timetable", "complaint"))
+@pytest.mark.parametrize("length", [SAMPLE_RATE, 2 * SAMPLE_RATE, 3 * SAMPLE_RATE])
+def test_an_embedding_depends_on_neither_its_batch_nor_the_gain(embedder, length):
+    clip, other = (example(name)[:length] for name in ("timetable", "complaint"))
     (alone,) = embedder.embed([clip])
     unrelated, batched, quiet = embedder.embed([other, clip, clip / 4])
     allowed = 0.03 * np.linalg.norm(alone - unrelated) if torch.cuda.is_available() else 0

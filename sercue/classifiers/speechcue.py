@@ -16,7 +16,7 @@ from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.errors import SercueError
 from sercue.worker import in_turn
 
-TREE_TOKENS = {"cpu": 384, "cuda": 2048}  # attention grows with the square of a tree's size
+TREE_TOKENS = {"cpu": 256, "cuda": 2048}  # attention grows with the square of a tree's size
 
 
 def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:

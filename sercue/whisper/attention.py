@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from sercue.attention import attend
+
 
 class Source(NamedTuple):
     """What queries attend to."""
@@ -16,9 +18,10 @@ class Source(NamedTuple):
     def attend(self, queries: Tensor, *, causal: bool = False) -> Tensor:
         """A row for each query, with the heads laid end to end."""
         keys, values = self.keys_and_values.unbind()
-        heard = F.scaled_dot_product_attention(
-            queries, keys, values, attn_mask=self.log_counts, is_causal=causal
-        )
+        if causal:
+            heard = F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+        else:
+            heard = attend(queries, keys, values, self.log_counts)
         return heard.transpose(1, 2).flatten(2)
 
 

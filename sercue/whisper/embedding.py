@@ -15,12 +15,14 @@ from sercue.models import ENCODER_VERSION, EncoderSettings
 from sercue.results import Vector
 from sercue.whisper.decoder import Transcript
 from sercue.whisper.model import Whisper
+from sercue.worker import in_turn
 
 Item = TypeVar("Item")
 
 
+@in_turn
 def pool(frames: Tensor) -> Tensor:
-    return per_frame(frames).mean(0)
+    return per_frame(frames).mean(0).cpu()
 
 
 def per_frame(frames: Tensor) -> Tensor:
@@ -41,8 +43,8 @@ class Embedder:
 
     def embed(self, clips: Sequence[Samples]) -> list[Vector]:
         heard = self.whisper.frames_of_many(clips, self.settings.layers, exact=self.settings.exact)
-        pooled = {index: pool(frames) for index, frames in heard}
-        return list(torch.stack([pooled[index] for index in range(len(clips))]).cpu().numpy())
+        pooled = {index: pool(frames).numpy() for index, frames in heard}
+        return [pooled[index] for index in range(len(clips))]
 
     def transcribe(self, clip: Samples, *, exact: bool = False) -> tuple[Vector, Transcript]:
         """The embedding and the words from one pass, unless `exact` asks for another path."""
@@ -52,7 +54,7 @@ class Embedder:
         assert heard.transcript is not None
         if exact != settings.exact:
             return self.embed([clip])[0], heard.transcript
-        return pool(heard.frames).cpu().numpy(), heard.transcript
+        return pool(heard.frames).numpy(), heard.transcript
 
     def embed_cached(
         self,

@@ -16,6 +16,7 @@ from sercue import audio, hub
 from sercue import precision as precisions
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.errors import SercueError
+from sercue.measuring import in_chunks
 from sercue.storage import ASSETS
 from sercue.whisper.alignment import Word, align
 from sercue.whisper.decoder import Decoder, Transcript
@@ -27,8 +28,9 @@ REFERENCE_CLIP = ASSETS / "whisper-reference.flac"
 LONGEST_WINDOW = 29 * SAMPLE_RATE
 PAUSE_SEARCH = 8 * SAMPLE_RATE
 PAUSE = SAMPLE_RATE // 5
-# One clip fills two cores, and alone its rounding cannot depend on what else is being encoded.
-BATCH_FRAMES = {"cpu": 1, "cuda": 24_000}
+GPU_BATCH_FRAMES = 24_000
+# Only int8 rounds a clip the same in any company, so in other formats a CPU takes each alone.
+CPU_BATCH_FRAMES = {"int8": 512}
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,7 @@ class Whisper:
         ]
         self._folder, self._network = folder, network.to(precisions.device())
         self._reference = audio.load(REFERENCE_CLIP)
-        attention_dtype = torch.bfloat16 if self.precision == "bf16" else torch.float32
-        self._encoder = Encoder(self._network.model.encoder, attention_dtype)
+        self._encoder = Encoder(encoder, precisions.for_attention(self.precision))
         self._decoder: Decoder | None = None
         with torch.inference_mode():
             precisions.convert(self._encoder.network, self.precision, self._remember_padding)
@@ -81,10 +82,12 @@ class Whisper:
     ) -> Hearing:
         """The frames after `layers` (counted from 1), and the words if they are wanted."""
         heard = [self._hear(window, layers, transcribe, exact) for window in windows(samples)]
+        if len(heard) == 1:
+            return heard[0]
         parts = [window.transcript for window in heard if window.transcript]
         text = " ".join(part.text for part in parts if part.text)
         transcript = Transcript(text, parts[0].language) if parts else None
-        return Hearing(torch.cat([window.frames for window in heard], 1), transcript)
+        return Hearing(in_turn(torch.cat)([window.frames for window in heard], 1), transcript)
 
     def frames_of_many(
         self, clips: Sequence[Samples], layers: Sequence[int], *, exact: bool = False
@@ -96,10 +99,10 @@ class Whisper:
                 yield index, self.hear(clip, layers, transcribe=False, exact=exact).frames
             else:
                 by_length[self._length(clip, exact)].append(index)
+        on_gpu = self._encoder.device.type == "cuda"
+        room = GPU_BATCH_FRAMES if on_gpu else CPU_BATCH_FRAMES.get(self.precision, 0)
         for length, indices in by_length.items():
-            size = max(1, BATCH_FRAMES[self._encoder.device.type] // length)
-            for start in range(0, len(indices), size):
-                batch = indices[start : start + size]
+            for batch in in_chunks(indices, max(1, room // length)):
                 frames = self._encode([clips[index] for index in batch], length, layers)
                 yield from zip(batch, frames, strict=True)
 

@@ -1,0 +1,31 @@
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from page_steps import TIMETABLE
+
+from sercue import explain, measuring
+from sercue.results import Request
+
+
+def thread_ids():
+    return {int(task.name) for task in Path("/proc/self/task").iterdir()}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_visitors_thread_starts_no_openmp_workers_of_its_own(analyzer):
+    speech = measuring.trimmed(TIMETABLE)
+
+    def visit():
+        clip = analyzer.analyze(Request(speech))
+        for view in (explain.moments, explain.curves, explain.words):
+            view(analyzer, clip)
+        analyzer.networks.embedder.embed([*[speech[:16_000]] * 16, np.tile(speech, 9)])
+        return thread_ids() - {threading.get_native_id()}
+
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        before = first.submit(visit).result() | thread_ids()
+        assert second.submit(visit).result() <= before
