@@ -9,7 +9,7 @@ import torch
 from sklearn.metrics import f1_score
 from torch import Tensor, nn
 
-from sercue import cache, measuring, processes, storage
+from sercue import cache, measuring, precision, processes, storage
 from sercue.classifiers.speechcue import LabelScorer
 from sercue.reproduce.rows import Row
 from sercue.reproduce.speech_networks import EncoderAlone, EncoderWithLlm, SpeechEncoder, Spoken
@@ -77,7 +77,7 @@ def _probabilities(network: nn.Module, clips: Sequence[Spoken], batch: int) -> n
     on_gpu = processes.state().device.type == "cuda"
 
     def judge(own: Sequence[Spoken]) -> list[list[float]]:
-        with torch.no_grad(), torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
+        with torch.no_grad(), precision.mixed():
             logits = [network(some) for some in measuring.in_chunks(own, batch if on_gpu else 1)]
         return torch.cat(logits).softmax(1).tolist()
 

@@ -10,16 +10,17 @@ import numpy as np
 import safetensors.torch
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from peft.helpers import disable_input_dtype_casting
 from sklearn.metrics import f1_score
 from torch import Tensor
 
-from sercue import cache, processes, storage
+from sercue import cache, precision, processes, storage
 from sercue.classifiers.speechcue import LabelScorer
 from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.measuring import in_chunks
 from sercue.models import ADAPTER_CONFIG, ADAPTER_FILE
 from sercue.results import Progress
-from sercue.training import examples, loop
+from sercue.training import examples, loop, tree_attention
 from sercue.training.examples import Example
 from sercue.training.options import TrainingOptions
 
@@ -38,7 +39,9 @@ def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
         lora_dropout=options.dropout,
         target_modules=list(options.modules) if options.modules else "all-linear",
     )
-    scorer.lm.to(torch.bfloat16 if device.type == "cuda" else torch.float32)
+    scorer.lm.to(precision.for_training())
+    if device.type == "cpu":
+        tree_attention.use_in(scorer.lm)
     # peft changes the LLM in place; the wrapper is kept aside, only to save the adapter.
     vars(scorer)["lora"] = get_peft_model(scorer.lm, config)
     return scorer.to(device)
@@ -84,17 +87,18 @@ def train_adapter(
     identity = [(e.prompt(labels), e.label) for corpus in (*train, *validation) for e in corpus]
     name = cache.key(replace(options, replace=False), identity)
     checkpoint = storage.home() / "checkpoints" / f"{name}.pt"
-    loop.fit(
-        scorer,
-        steps_of_epoch,
-        summed_loss,
-        lambda: float(np.mean([weighted_f1(trees) for trees in held_out] or [0])),
-        epochs=options.epochs,
-        learning_rate=options.learning_rate,
-        targets=lambda item: len(item[1]),
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    with disable_input_dtype_casting(scorer):  # to float32, which autocast would only undo
+        loop.fit(
+            scorer,
+            steps_of_epoch,
+            summed_loss,
+            lambda: float(np.mean([weighted_f1(trees) for trees in held_out] or [0])),
+            epochs=options.epochs,
+            learning_rate=options.learning_rate,
+            targets=lambda item: len(item[1]),
+            checkpoint=checkpoint,
+            progress=progress,
+        )
     return _files(scorer, options.llm), checkpoint
 
 

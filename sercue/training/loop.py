@@ -10,7 +10,7 @@ import torch
 from accelerate.utils import reduce
 from torch import Tensor, nn
 
-from sercue import processes, storage
+from sercue import precision, processes, storage
 from sercue.errors import SercueError
 from sercue.results import Progress
 
@@ -56,7 +56,7 @@ def fit(
             own = step[accelerator.process_index :: accelerator.num_processes]
             # A GPU wants a whole step at once; on a CPU, padding costs more than batching saves.
             for items in [own] if on_gpu and own else [[item] for item in own]:
-                with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
+                with precision.mixed():
                     loss = summed_loss(items)
                 (loss / sum(map(targets, step))).backward()
             if accelerator.num_processes > 1:
@@ -71,7 +71,7 @@ def fit(
                 progress("Training", epoch * len(steps) + number + 1, epochs * len(steps))
 
         network.eval()
-        with torch.no_grad(), torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
+        with torch.no_grad(), precision.mixed():
             score = validate()
         log.info("Epoch %d of %d: validation score %.4f", epoch + 1, epochs, score)
         last = {name: weight.detach().clone() for name, weight in weights.items()}
