@@ -1,6 +1,6 @@
 """sercue's speed beside its peers and beside this machine's floor, in one run.
 
-    python benchmarks/speed.py CORPORA [--model DIR] [--only clips batch training start]
+    python benchmarks/speed.py CORPORA [--model DIR] [--only clips batch floors training start]
 
 The clips are those of RAVDESS actors 9 to 24 and read speech, on which nothing was tuned.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import pandas as pd
 import psutil
 import read_speech
 import torch
@@ -27,7 +28,7 @@ from local_server import serving
 from peers import CTranslate2, Ours, Stock
 from peft import LoraConfig, get_peft_model
 from transcripts import word_error_rate
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from sercue import audio, hub, measuring, precision
 from sercue.analysis import Analyzer
@@ -85,17 +86,17 @@ def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
             print(f"of which its LLM: {statistics.median(runtime.llm_seconds):.2f} s")
 
 
-def matrix_rate(number_format: str) -> float:
-    """Operations a second of one large linear layer, in a format that sercue can use."""
-    layer, x = torch.nn.Sequential(torch.nn.Linear(768, 3072)), torch.randn(1024, 768)
+def matrix_rate(number_format: str, *, quantised: bool = False) -> float:
+    """Operations a second of one large linear layer, as sercue runs it in that format."""
+    layer, x = torch.nn.Sequential(torch.nn.Linear(768, 3072)), torch.randn(512, 768)
     with torch.no_grad():
-        precision.convert(layer, number_format, lambda: layer(x))
-        return 2 * x.numel() * 3072 / min(seconds(layer, x) for _ in range(10))
+        precision.convert(layer, number_format, (lambda: layer(x)) if quantised else None)
+        return 2 * x.numel() * 3072 / min(seconds(layer, x) for _ in range(50))
 
 
 def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
-    """Evaluation with nothing cached, and each network beside the time its products must take."""
-    corpus, networks = open_corpus(args.corpora / "crema-d"), analyzer.networks
+    """Evaluation with nothing cached."""
+    corpus = open_corpus(args.corpora / "crema-d")
     test = make_split(corpus).test
     analyzer.warm_up()
     for names, part in ((CLASSIFIERS, test[:320]), (["whisper_kan"], test[320:640])):
@@ -103,24 +104,44 @@ def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
         taken = seconds(evaluate, some, analyzer=analyzer, classifiers=names)
         print(f"{', '.join(names)}: {len(part) / taken:.1f} clips a second", flush=True)
 
-    fast, plain = matrix_rate(networks.precision), matrix_rate("float32")
-    print(f"matrix rate: {networks.precision} {fast / 1e9:.0f}, float32 {plain / 1e9:.0f} G/s")
-    plain = fast if networks.precision == "bf16" else plain
-    sample = test[640:720]
-    speech = [measuring.trimmed(Path(path)) for path in sample.path]
-    layers, width = networks.embedder.settings.layers, len(networks.embedder.embed(speech[:1])[0])
-    width //= len(layers)
-    frames = np.array([padded_frames(clip) for clip in speech])
-    keys = frames + (WINDOW_FRAMES - frames) / STRIDE
-    floor = max(layers) * frames @ (24 * width**2 / fast + 4 * keys * width / plain)
-    print(f"encoder: {seconds(networks.embedder.embed, speech):.2f} s, floor {floor:.2f} s")
 
+def floors(analyzer: Analyzer, args: argparse.Namespace) -> None:
+    """Each network on 80 clips, beside the time that its products must take."""
+    networks = analyzer.networks
+    sample = make_split(open_corpus(args.corpora / "crema-d")).test[640:720]
+    speech = [measuring.trimmed(Path(path)) for path in sample.path]
     asked = (Request(s, text=text) for s, text in zip(speech, sample.text, strict=True))
     prompts = [analyzer.analyze(replace(r, classifiers=("speechcue",))).prompt for r in asked]
+
+    in_bf16 = precision.for_attention(networks.precision) == torch.bfloat16
+    rounds = [
+        {
+            "encoder": seconds(networks.embedder.embed, speech),
+            "LLM": seconds(networks.llm.logits, prompts),
+            "Whisper's layers": matrix_rate(networks.precision, quantised=True),
+            "its attention": matrix_rate("bf16" if in_bf16 else networks.precision),
+            "the LLM's layers": matrix_rate(networks.precision),
+        }
+        for _ in range(5)
+    ]
+    best = pd.DataFrame(rounds)
+    times, rates = best.iloc[:, :2].min(), best.iloc[:, 2:].max()
+    print("G operations a second:", (rates / 1e9).round().to_dict())
+    layer_rate, attention_rate, llm_rate = rates
+
+    settings = networks.embedder.settings
+    config = AutoConfig.from_pretrained(hub.locate(settings.name))
+    width, depth = config.d_model, max(settings.layers)
+    frames = np.array([padded_frames(clip) for clip in speech])
+    keys = frames + (WINDOW_FRAMES - frames) / STRIDE
+    weights = 3 * width * (2 * config.num_mel_bins + width) + depth * 12 * width**2
+    floor = frames @ (2 * weights / layer_rate + depth * 4 * keys * width / attention_rate)
+    print(f"encoder: {times['encoder']:.2f} s, floor {floor:.2f} s")
+
     (tree,) = pack(networks.llm.scorer.encode(prompts), sys.maxsize)
     llm = AutoModelForCausalLM.from_pretrained(hub.locate(analyzer.model.speechcue.base))
-    floor = 2 * llm.num_parameters(exclude_embeddings=True) * len(tree.tokens) / plain
-    print(f"LLM: {seconds(networks.llm.logits, prompts):.2f} s, floor {floor:.2f} s", flush=True)
+    floor = 2 * llm.num_parameters(exclude_embeddings=True) * len(tree.tokens) / llm_rate
+    print(f"LLM: {times['LLM']:.2f} s, floor {floor:.2f} s", flush=True)
 
 
 def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
@@ -134,13 +155,11 @@ def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
     some = material.train[material.train.dialogue.isin(chosen)]
     examples = data.examples(analyzer, material, some, options)
 
-    def plain() -> None:
+    def plain(dtype: torch.dtype) -> None:
         folder = hub.locate(options.llm)
         tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
         lora = LoraConfig(r=options.rank, lora_alpha=options.alpha, target_modules="all-linear")
-        llm = get_peft_model(
-            AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), lora
-        )
+        llm = get_peft_model(AutoModelForCausalLM.from_pretrained(folder, dtype=dtype), lora)
         optimiser = torch.optim.AdamW(llm.parameters(), options.learning_rate)
         shuffled = [examples[i] for i in np.random.default_rng(0).permutation(len(examples))]
         for step in measuring.in_chunks(shuffled, 8):
@@ -153,10 +172,9 @@ def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
             optimiser.zero_grad()
 
     ours = seconds(train_adapter, [examples], [], corpus.labels, options)
-    print(
-        f"{len(examples)} prompts: sercue {ours:.1f} s, plain peft {seconds(plain):.1f} s",
-        flush=True,
-    )
+    print(f"{len(examples)} prompts: sercue in {precision.for_training()} {ours:.1f} s")
+    for dtype in dict.fromkeys([precision.for_training(), torch.float32]):
+        print(f"plain peft in {dtype}: {seconds(plain, dtype):.1f} s", flush=True)
 
 
 def start(analyzer: Analyzer, args: argparse.Namespace) -> None:
@@ -181,7 +199,7 @@ def start(analyzer: Analyzer, args: argparse.Namespace) -> None:
         print(f"memory: {process.memory_info().rss / 1e9:.2f} GB", flush=True)
 
 
-PARTS = {part.__name__: part for part in (clips, batch, training, start)}
+PARTS = {part.__name__: part for part in (clips, batch, floors, training, start)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
