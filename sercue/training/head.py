@@ -48,13 +48,13 @@ def train_head(
     centre = means.mean(0)
     if project:
         projection, likeness, scores = regress(embeddings - centre, targets, train.rows)
-    else:
-        projection, likeness = 1 / embeddings.std(0).clamp(min=1e-6), None
-        scores = (embeddings - centre) * projection
-    head = KanHead(centre, projection, means - centre, likeness).to(device)
-    if project:
+        head = KanHead(centre, projection, means - centre, likeness).to(device)
         _follow_scores(head)
-    caution = CLIPS_TO_BEND / len(scores) if project else WEIGHT_DECAY
+        caution = CLIPS_TO_BEND / len(scores)
+    else:
+        scale = 1 / embeddings.std(0).clamp(min=1e-6)
+        head = KanHead(centre, scale, means - centre).to(device)
+        scores, caution = (embeddings - centre) * scale, WEIGHT_DECAY
     _fit(head, squashed(scores), shares, validation, caution)
     return head.cpu().requires_grad_(False)
 
