@@ -1,6 +1,8 @@
 """The command line. Each module in `sercue.commands` is one command."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -36,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     args = build_parser().parse_args(words)
+    atexit.register(gc.freeze)  # collecting torch's and transformers' objects takes a second
     try:
         return int(args.run(args))
     except (SercueError, OSError) as error:

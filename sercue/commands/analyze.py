@@ -1,6 +1,7 @@
 """Judge audio files, each on its own: cues, transcript and the classifiers' verdicts."""
 
 import argparse
+import gc
 import json
 import sys
 from pathlib import Path
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.set_threshold(100_000)  # importing makes a million objects, and none of them is garbage
     from dataclasses import replace
 
     from sercue import storage
