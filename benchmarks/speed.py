@@ -1,6 +1,6 @@
 """sercue's speed beside its peers and beside this machine's floor, in one run.
 
-    python benchmarks/speed.py CORPORA [--model DIR] [--only clips batch floors training start]
+    python benchmarks/speed.py CORPORA [--model DIR] [--avx2] [--only clips batch ...]
 
 The clips are those of RAVDESS actors 9 to 24 and read speech, on which nothing was tuned.
 """
@@ -44,6 +44,13 @@ from sercue.whisper.encoder import WINDOW_FRAMES, padded_frames
 from sercue.whisper.padding import STRIDE
 
 PORT = 7865
+AVX2_ONLY = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
 
 
 def seconds(work: Callable, *arguments: object, **options: object) -> float:
@@ -209,7 +216,10 @@ if __name__ == "__main__":
     parser.add_argument("--runtimes", nargs="+", default=["sercue", "ctranslate2", "stock"])
     parser.add_argument("--seconds", nargs="+", type=int, default=[1, 3, 10, 30])
     parser.add_argument("--clips", type=int, default=20, help="how many of RAVDESS")
+    parser.add_argument("--avx2", action="store_true", help="cap every library's instruction set")
     arguments = parser.parse_args()
+    if arguments.avx2 and not AVX2_ONLY.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ONLY)  # read at import
     with tempfile.TemporaryDirectory() as home:
         os.environ["SERCUE_HOME"] = home  # so that nothing is cached
         shipped = Analyzer(arguments.model)
