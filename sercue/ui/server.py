@@ -11,11 +11,14 @@ from sercue.ui import access, theme
 from sercue.ui.widgets import STATIC
 
 _REMEMBERED_TABS = 200  # each holds a clip; Gradio's default of 10,000 would fill the memory
+# Each poll takes the GIL from the networks: at Gradio's 1 ms, that adds 0.1 s to a short clip.
+_QUEUE_POLL_SECONDS = 0.008
 
 
 def launch(page: gr.Blocks, *, share: bool = False, **options: Any) -> None:
     policy = access.policy
     page.queue(max_size=limits.MAX_WAITING_REQUESTS, api_open=False)
+    page._queue.sleep_when_free = _QUEUE_POLL_SECONDS
     gate = Middleware(Gate, public=policy.public, upload_bytes=access.upload_limit())
     page.launch(
         theme=theme.theme(),
