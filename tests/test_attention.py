@@ -3,9 +3,10 @@ import torch
 from torch.nn import functional as F
 
 from sercue.attention import QUERIES_AT_ONCE, attend
+from sercue.classifiers import tree_attention
 from sercue.classifiers.speechcue import LabelScorer
 from sercue.classifiers.tree import Batch, pack
-from sercue.training import TrainingOptions, tree_attention
+from sercue.training import TrainingOptions
 
 
 @pytest.mark.parametrize("biased", [False, True])
@@ -18,19 +19,20 @@ def test_attention_in_bf16_agrees_with_torchs_in_float32(biased):
 
 
 @pytest.mark.parametrize("name", [TrainingOptions().llm, "distilbert/distilgpt2"])
-def test_training_in_blocks_gives_the_logits_and_gradients_of_stock_attention(name):
+def test_attention_in_blocks_gives_the_logits_and_gradients_of_stock_attention(name):
     scorer = LabelScorer(name, ("angry", "happy", "sad")).float().eval()
     turns = [f"Ann: Where were you on day {day}?\n" for day in range(26)]
-    prompts = scorer.encode(["".join(turns[:count]) + "Bob: Out." for count in (2, 14, 26)])
+    prompts = scorer.encode(["".join(turns[:2] + turns[first:][:9]) for first in (2, 8, 14)])
     batch = Batch.of(list(pack(prompts, 1000)), torch.device("cpu"))
-    assert batch.tokens.shape[1] > QUERIES_AT_ONCE
+    assert batch.tokens.shape[1] > 2 * tree_attention.BLOCK_TOKENS
     weight = list(scorer.lm.parameters())[2].requires_grad_()
 
     def logits_and_gradient():
         logits = scorer(batch)
         return logits, torch.autograd.grad(logits.log_softmax(1)[:, 0].sum(), weight)
 
-    stock = logits_and_gradient()
     tree_attention.use_in(scorer.lm)
     assert scorer.lm.config._attn_implementation == "trees"
-    torch.testing.assert_close(logits_and_gradient(), stock, atol=1e-3, rtol=1e-3)
+    ours = logits_and_gradient()
+    scorer.lm.set_attn_implementation("sdpa")
+    torch.testing.assert_close(ours, logits_and_gradient(), atol=1e-3, rtol=1e-3)

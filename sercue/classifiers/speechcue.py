@@ -12,11 +12,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from sercue import hub
 from sercue import precision as precisions
 from sercue.classifiers import prompt as prompts
+from sercue.classifiers import tree_attention
 from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.errors import SercueError
 from sercue.worker import in_turn
 
-TREE_TOKENS = {"cpu": 256, "cuda": 2048}  # attention grows with the square of a tree's size
+TREE_TOKENS = {"cpu": 512, "cuda": 2048}  # attention grows with the square of a tree's size
 
 
 def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:
@@ -45,6 +46,8 @@ class LabelScorer(nn.Module):
             raise SercueError(f"{name} has no chat template. Use it without one.")
         self.labels, self.chat = tuple(labels), chat
         self.lm.requires_grad_(False)
+        if precisions.device().type == "cpu":
+            tree_attention.use_in(self.lm)
         # transformers is renaming this argument, one architecture at a time.
         arguments = inspect.signature(self.lm.base_model.forward).parameters
         self._past_argument = "cache" if "cache" in arguments else "past_key_values"

@@ -20,7 +20,7 @@ from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.measuring import in_chunks
 from sercue.models import ADAPTER_CONFIG, ADAPTER_FILE
 from sercue.results import Progress
-from sercue.training import examples, loop, tree_attention
+from sercue.training import examples, loop
 from sercue.training.examples import Example
 from sercue.training.options import TrainingOptions
 
@@ -40,8 +40,6 @@ def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
         target_modules=list(options.modules) if options.modules else "all-linear",
     )
     scorer.lm.to(precision.for_training())
-    if device.type == "cpu":
-        tree_attention.use_in(scorer.lm)
     # peft changes the LLM in place; the wrapper is kept aside, only to save the adapter.
     vars(scorer)["lora"] = get_peft_model(scorer.lm, config)
     return scorer.to(device)

@@ -1,6 +1,7 @@
-"""An LLM's attention over trees of prompts, for training on a CPU.
+"""An LLM's attention over trees of prompts, on a CPU.
 
-No token of a tree sees a later one, but a mask does not spare their products. Blocks of queries do.
+A mask hides most of a tree from each token, but does not spare those products. Here each block of
+tokens meets only the keys that one of them can see.
 """
 
 from typing import Any
@@ -10,7 +11,9 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import repeat_kv, sdpa_attention_forward
 
-from sercue.attention import QUERIES_AT_ONCE, attend
+from sercue.attention import attend
+
+BLOCK_TOKENS = 96
 
 
 def use_in(lm: Any) -> None:
@@ -28,14 +31,14 @@ def _in_blocks(
     mask: Tensor | None,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    if mask is None or options.get("dropout"):
+    if mask is None or options.get("dropout") or queries.shape[2] <= BLOCK_TOKENS:
         return sdpa_attention_forward(layer, queries, keys, values, mask, **options)
     groups = queries.shape[1] // keys.shape[1]
     queries, keys, mask = (part.to(values.dtype) for part in (queries, keys, mask))
-    keys, values = repeat_kv(keys, groups), repeat_kv(values, groups)
     blocks = []
-    for start in range(0, queries.shape[2], QUERIES_AT_ONCE):
-        own, seen = slice(start, start + QUERIES_AT_ONCE), slice(start + QUERIES_AT_ONCE)
-        parts = queries[:, :, own], keys[:, :, seen], values[:, :, seen], mask[:, :, own, seen]
-        blocks.append(attend(*parts, options.get("scaling")))
-    return torch.cat(blocks, 2).transpose(1, 2).contiguous(), None
+    for some, bias in zip(queries.split(BLOCK_TOKENS, 2), mask.split(BLOCK_TOKENS, 2), strict=True):
+        (seen,) = (bias.amax((0, 1, 2)) == 0).nonzero(as_tuple=True)
+        sources = (repeat_kv(part.index_select(2, seen), groups) for part in (keys, values))
+        heard = attend(some, *sources, bias[..., seen], scale=options.get("scaling"))
+        blocks.append(heard.transpose(1, 2))
+    return torch.cat(blocks, 1), None
