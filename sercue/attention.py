@@ -10,9 +10,9 @@ QUERIES_AT_ONCE = 256  # their scores fit in a CPU's cache
 def attend(
     queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, scale: float | None = None
 ) -> Tensor:
-    """All are (sequences, heads, rows, width). Every query's scores get its row of `bias`.
+    """All are (sequences, heads, rows, width). `bias` is added to the scores.
 
-    A bias of one row serves any number of queries; a fuller one, at most `QUERIES_AT_ONCE`.
+    It has one row for all queries, or a row each for at most `QUERIES_AT_ONCE` of them.
     """
     if not (values.is_cpu and values.dtype == torch.bfloat16):
         return F.scaled_dot_product_attention(queries, keys, values, bias, scale=scale)

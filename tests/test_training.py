@@ -13,8 +13,9 @@ import pytest
 import safetensors.torch
 import torch
 
-from sercue import augment, measuring, models, storage
+from sercue import augment, measuring, models, precision, storage
 from sercue.analysis import Analyzer
+from sercue.classifiers.speechcue import LabelScorer
 from sercue.classifiers.whisper_kan import KanHead
 from sercue.cli import main
 from sercue.corpora import open_corpus
@@ -23,6 +24,7 @@ from sercue.errors import SercueError
 from sercue.results import VARIANTS, Request, Turn
 from sercue.storage import ASSETS
 from sercue.training import TrainingOptions, data, examples, loop, train, trainer
+from sercue.training.adapter import with_lora
 from sercue.training.blend import blend
 from sercue.training.confidence import fit_weights
 from sercue.training.examples import Example
@@ -127,6 +129,15 @@ def test_a_bad_learning_rate_is_refused(rate, capsys):
     with pytest.raises(SystemExit):
         main(["train", "corpus", "--out", "model", "--learning-rate", rate])
     assert "not a number above 0" in capsys.readouterr().err
+
+
+def test_training_in_bf16_leaves_the_rotary_frequencies_exact(monkeypatch):
+    monkeypatch.setattr(precision, "has_bf16", lambda: True)
+    scorer = LabelScorer(TINY.llm, ("angry", "sad"))
+    exact = scorer.lm.model.rotary_emb.inv_freq.clone()
+    lm = with_lora(scorer, TINY).lm
+    assert lm.get_input_embeddings().weight.dtype == torch.bfloat16
+    torch.testing.assert_close(lm.model.rotary_emb.inv_freq.cpu(), exact, atol=0, rtol=0)
 
 
 def test_training_that_diverges_says_so():

@@ -17,7 +17,7 @@ from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.errors import SercueError
 from sercue.worker import in_turn
 
-TREE_TOKENS = {"cpu": 512, "cuda": 2048}  # attention grows with the square of a tree's size
+TREE_TOKENS = {"cpu": 512, "cuda": 2048}  # larger ones gain little, and hold up other clips
 
 
 def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:

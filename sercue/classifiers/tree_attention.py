@@ -38,7 +38,7 @@ def _in_blocks(
     blocks = []
     for some, bias in zip(queries.split(BLOCK_TOKENS, 2), mask.split(BLOCK_TOKENS, 2), strict=True):
         (seen,) = (bias.amax((0, 1, 2)) == 0).nonzero(as_tuple=True)
-        sources = (repeat_kv(part.index_select(2, seen), groups) for part in (keys, values))
-        heard = attend(some, *sources, bias[..., seen], scale=options.get("scaling"))
+        its_keys, its_values = (repeat_kv(x.index_select(2, seen), groups) for x in (keys, values))
+        heard = attend(some, its_keys, its_values, bias[..., seen], options.get("scaling"))
         blocks.append(heard.transpose(1, 2))
     return torch.cat(blocks, 1), None

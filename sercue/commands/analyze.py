@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.set_threshold(100_000)  # importing makes a million objects, and none of them is garbage
+    gc.set_threshold(100_000)  # the imports make many objects and little garbage
     from dataclasses import replace
 
     from sercue import storage

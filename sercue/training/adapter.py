@@ -39,7 +39,8 @@ def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
         lora_dropout=options.dropout,
         target_modules=list(options.modules) if options.modules else "all-linear",
     )
-    scorer.lm.to(precision.for_training())
+    for weight in scorer.lm.parameters():  # not the buffers: bf16 would detune the rotary positions
+        weight.data = weight.to(precision.for_training())
     # peft changes the LLM in place; the wrapper is kept aside, only to save the adapter.
     vars(scorer)["lora"] = get_peft_model(scorer.lm, config)
     return scorer.to(device)
