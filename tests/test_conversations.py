@@ -39,7 +39,7 @@ def test_each_utterance_has_its_time_its_speaker_and_the_earlier_turns(judged):
     first, second, third = judged.segments
     assert np.allclose([(s.start, s.end) for s in judged.segments], SPANS, atol=0.3)
     assert [segment.speaker for segment in judged.segments] == ["A", "B", "A"]
-    assert "keys" in first.text and "concert" in third.text
+    assert "keys" in first.text and "we will miss her" in third.text
     assert third.analysis.request.context == (Turn("A", first.text), Turn("B", second.text))
 
 
