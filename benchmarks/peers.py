@@ -1,5 +1,6 @@
 """The same job on other runtimes, with the same models, cues and prompts."""
 
+import functools
 import tempfile
 import time
 from pathlib import Path
@@ -30,6 +31,7 @@ class Answer(NamedTuple):
     transcript: str
     speechcue: str
     whisper_kan: str | None
+    llm_seconds: float | None = None  # all that another LLM runtime could save
 
 
 class Ours:
@@ -129,7 +131,6 @@ class CTranslate2(Peer):
                 device="cpu", compute_type="int8", cpu_threads=threads,
             )  # fmt: skip
         self.prefix = self.tokenizer.tokenize(prompt.instruction(self.part.labels))
-        self.llm_seconds: list[float] = []  # all that another LLM runtime could save
 
     def __call__(self, clip: Path) -> Answer:
         measured, speech = self.listen(clip)
@@ -143,5 +144,20 @@ class CTranslate2(Peer):
             [tokens], static_prompt=self.prefix, max_length=1,
             include_prompt_in_result=False, return_logits_vocab=True,
         )  # fmt: skip
-        self.llm_seconds.append(time.perf_counter() - start)
-        return Answer(text, self.label(np.array(reply.logits[0][0])), None)
+        taken = time.perf_counter() - start
+        return Answer(text, self.label(np.array(reply.logits[0][0])), None, taken)
+
+
+RUNTIMES = {"sercue": Ours, "ctranslate2": CTranslate2, "stock": Stock}
+
+
+@functools.cache
+def _loaded(name: str, model: str) -> Ours | Peer:
+    return RUNTIMES[name](Analyzer(model))
+
+
+def timed(name: str, model: str, clip: Path) -> dict[str, object]:
+    """One runtime's answer, and the seconds that it took."""
+    runtime = _loaded(name, model)
+    start = time.perf_counter()
+    return {"runtime": name, **runtime(clip)._asdict(), "seconds": time.perf_counter() - start}

@@ -12,20 +12,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 
 import httpx
 import numpy as np
 import pandas as pd
+import peers
 import psutil
 import read_speech
 import torch
 from accuracy import ravdess
 from gradio_client import Client, handle_file
 from local_server import serving
-from peers import CTranslate2, Ours, Stock
 from peft import LoraConfig, get_peft_model
 from transcripts import word_error_rate
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
@@ -72,25 +75,29 @@ def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
     """From a file to the transcript and both verdicts, warm."""
     files = {n: read_clips(n, 3 if n > 3 else 5) for n in args.seconds}
     acted = ravdess(args.corpora, range(9, 25)).clips.sample(args.clips, random_state=0)
-    kinds = {"sercue": Ours, "ctranslate2": CTranslate2, "stock": Stock}
-    for name in args.runtimes:
-        runtime = kinds[name](analyzer)
-        runtime(Path(acted.path.iloc[0]))
-        cells = [
-            f"{length} s clip: {statistics.median(seconds(runtime, f) for f in paths):.2f} s"
-            for length, paths in files.items()
-        ]
-        start = time.perf_counter()
-        texts, *verdicts = zip(*(runtime(Path(path)) for path in acted.path), strict=True)
-        each = (time.perf_counter() - start) / len(acted)
-        errors = word_error_rate(analyzer.model.whisper_kan.encoder.name, list(acted.text), texts)
-        right = ["-" if None in found else (acted.label == list(found)).sum() for found in verdicts]
-        print(name, *cells, f"RAVDESS: {each:.2f} s, word errors {errors:.1f}%", sep=" | ", end="")
-        print(
-            f", right of {len(acted)}: SpeechCueLLM {right[0]}, Whisper-KAN {right[1]}", flush=True
-        )
-        if isinstance(runtime, CTranslate2):
-            print(f"of which its LLM: {statistics.median(runtime.llm_seconds):.2f} s")
+    # A process each, since two runtimes' threads in one would slow each other.
+    hosts = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in args.runtimes}
+
+    def in_turns(paths: Iterable[Path]) -> pd.DataFrame:
+        """The runtimes take each clip in turn, so that a machine's slow spell hits them alike."""
+        jobs = (hosts[n].submit(peers.timed, n, args.model, x) for x, n in product(paths, hosts))
+        return pd.DataFrame([job.result() for job in jobs]).set_index("runtime")
+
+    in_turns([Path(acted.path.iloc[0])])
+    table = pd.DataFrame(
+        {f"{n} s clip": in_turns(x).seconds.groupby("runtime").median() for n, x in files.items()}
+    )
+    whisper = analyzer.model.whisper_kan.encoder.name
+    for name, own in in_turns(map(Path, acted.path)).groupby("runtime"):
+        table.loc[name, "RAVDESS, each"] = own.seconds.mean()
+        table.loc[name, "of which the LLM"] = own.llm_seconds.astype(float).mean()
+        errors = word_error_rate(whisper, list(acted.text), list(own.transcript))
+        table.loc[name, "word errors, %"] = errors
+        for verdict in own[["speechcue", "whisper_kan"]].dropna(axis=1):
+            table.loc[name, f"right: {verdict}"] = (acted.label == list(own[verdict])).sum()
+    print(table.round(2).to_string(na_rep="-"), flush=True)
+    for host in hosts.values():
+        host.shutdown()
 
 
 def matrix_rate(number_format: str, *, quantised: bool = False) -> float:
@@ -213,7 +220,9 @@ if __name__ == "__main__":
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--model", default="small")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--runtimes", nargs="+", default=["sercue", "ctranslate2", "stock"])
+    parser.add_argument(
+        "--runtimes", nargs="+", choices=peers.RUNTIMES, default=list(peers.RUNTIMES)
+    )
     parser.add_argument("--seconds", nargs="+", type=int, default=[1, 3, 10, 30])
     parser.add_argument("--clips", type=int, default=20, help="how many of RAVDESS")
     parser.add_argument("--avx2", action="store_true", help="cap every library's instruction set")
