@@ -128,18 +128,22 @@ def floors(analyzer: Analyzer, args: argparse.Namespace) -> None:
     prompts = [analyzer.analyze(replace(r, classifiers=("speechcue",))).prompt for r in asked]
 
     in_bf16 = precision.for_attention(networks.precision) == torch.bfloat16
-    rounds = [
-        {
-            "encoder": seconds(networks.embedder.embed, speech),
-            "LLM": seconds(networks.llm.logits, prompts),
-            "Whisper's layers": matrix_rate(networks.precision, quantised=True),
-            "its attention": matrix_rate("bf16" if in_bf16 else networks.precision),
-            "the LLM's layers": matrix_rate(networks.precision),
-        }
-        for _ in range(5)
-    ]
-    best = pd.DataFrame(rounds)
-    times, rates = best.iloc[:, :2].min(), best.iloc[:, 2:].max()
+    timed, rated = [], []
+    for _ in range(5):  # in turns, so that a slow spell hits the networks and the rates alike
+        timed.append(
+            {
+                "encoder": seconds(networks.embedder.embed, speech),
+                "LLM": seconds(networks.llm.logits, prompts),
+            }
+        )
+        rated.append(
+            {
+                "Whisper's layers": matrix_rate(networks.precision, quantised=True),
+                "its attention": matrix_rate("bf16" if in_bf16 else networks.precision),
+                "the LLM's layers": matrix_rate(networks.precision),
+            }
+        )
+    times, rates = pd.DataFrame(timed).min(), pd.DataFrame(rated).max()
     print("G operations a second:", (rates / 1e9).round().to_dict())
     layer_rate, attention_rate, llm_rate = rates
 

@@ -82,7 +82,7 @@ class Whisper:
     ) -> Hearing:
         """The frames after `layers` (counted from 1), and the words if they are wanted."""
         heard = [self._hear(window, layers, transcribe, exact) for window in windows(samples)]
-        if len(heard) == 1:
+        if len(heard) == 1:  # joining would cost a copy, and another wait for a turn
             return heard[0]
         parts = [window.transcript for window in heard if window.transcript]
         text = " ".join(part.text for part in parts if part.text)
