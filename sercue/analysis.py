@@ -61,7 +61,7 @@ class Analyzer:
     @property
     def fingerprint(self) -> str:
         """Changes whenever the same clip could get another result."""
-        versions = measuring.CUES_VERSION, ENCODER_VERSION
+        versions = measuring.TRIMMING_VERSION, measuring.CUES_VERSION, ENCODER_VERSION
         return cache.key(self.model.fingerprint, self.precision, self.exact, versions)
 
     def warm_up(self) -> None:

@@ -12,6 +12,18 @@ from scipy import fft, ndimage, signal
 from sercue import audio, cache, measuring
 from sercue.audio import SAMPLE_RATE, Samples
 
+VERSION = 2  # part of the cache's keys: raise it when a step or its chance changes
+EXCERPT_SECONDS = (1.5, 5.0)
+
+
+def excerpt(clip: Samples, random: Generator) -> Samples:
+    """A sentence's worth of a longer clip, so that its copies differ in their words too."""
+    if len(clip) <= EXCERPT_SECONDS[1] * SAMPLE_RATE:
+        return clip
+    length = int(random.uniform(*EXCERPT_SECONDS) * SAMPLE_RATE)
+    starts = random.integers(len(clip) - length, size=2)
+    return max((clip[start : start + length] for start in starts), key=np.std)  # not a pause
+
 
 def denoise(clip: Samples, random: Generator) -> Samples:
     """Take out the noise and the echo of the corpus's own room, as a studio or a call would."""
@@ -68,6 +80,7 @@ def compress(clip: Samples, random: Generator) -> Samples:
 
 # In the order in which a sound meets them, each with its chance.
 STEPS: dict[Callable[[Samples, Generator], Samples], float] = {
+    excerpt: 1.0,
     denoise: 0.5,
     change_voice: 0.5,
     add_room: 0.25,

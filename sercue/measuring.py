@@ -19,7 +19,8 @@ Source = Path | bytes | Samples
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CUES_VERSION = 1  # part of the cache's keys: raise it when trimming or a measurement changes
+# Parts of the cache's keys: raise one when trimming, or when a measurement, changes.
+TRIMMING_VERSION, CUES_VERSION = 1, 1
 _PROCESSES = min(joblib.cpu_count(), 16)
 _FEWEST_TO_SHARE = 12
 CLIPS_PER_STEP = 64 * _PROCESSES
@@ -91,14 +92,15 @@ def _measure_clip(source: Source) -> Measured | AudioError:
 
 
 def _key(source: Source) -> str:
+    versions = TRIMMING_VERSION, CUES_VERSION
     if isinstance(source, Path):
         try:
             # Unreadable and oversized files get their name for a key; decoding says what is wrong.
             small = source.is_file() and source.stat().st_size <= limits.MAX_UPLOAD_BYTES
-            return cache.key(CUES_VERSION, source.read_bytes() if small else source)
+            return cache.key(*versions, source.read_bytes() if small else source)
         except OSError:
             return cache.key(source)
-    return cache.key(CUES_VERSION, source if isinstance(source, bytes) else source.tobytes())
+    return cache.key(*versions, source if isinstance(source, bytes) else source.tobytes())
 
 
 def _pack(clip: Measured) -> bytes:

@@ -124,10 +124,13 @@ def test_votes_folds_and_cues_are_the_published_ones(corpora):
     assert not meld.has_audio and "happy" in meld.labels
 
 
-def test_a_folder_of_corpora_is_listed_and_not_opened(corpora):
-    assert [path.name for path in find_corpora(corpora)] == ["crema-d", "emodb", "meld", "ravdess"]
+def test_a_folder_of_corpora_is_listed_and_not_opened(tmp_path):
+    put(tmp_path / "crema-d", "1001_DFA_ANG_XX.wav")
+    put(tmp_path / "emodb/wav", "03a01Fa.wav")
+    put(tmp_path / "notes", "readme.txt")
+    assert [path.name for path in find_corpora(tmp_path)] == ["crema-d", "emodb"]
     with pytest.raises(SercueError, match="several corpora"):
-        open_corpus(corpora)
+        open_corpus(tmp_path)
 
 
 def test_meld_with_its_videos(tmp_path):

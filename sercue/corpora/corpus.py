@@ -14,7 +14,7 @@ OBJECT_COLUMNS = (
     *("id", "file", "path", "label", "text", "speaker", "gender"),
     *("session", "dialogue", "split", "votes"),
 )
-NUMBER_COLUMNS = ("turn", "valence", "activation", "dominance", *CUE_COLUMNS)
+NUMBER_COLUMNS = ("turn", "age", "valence", "activation", "dominance", *CUE_COLUMNS)
 
 
 class Rating(NamedTuple):

@@ -17,6 +17,7 @@ HEADINGS = {
     "text": "text transcript transcription utterance sentence",
     "speaker": "speaker speakerid speakername actor actorid",
     "gender": "gender sex",
+    "age": "age",
     "session": "session sessionid",
     "dialogue": "dialogue dialog dialogueid dialogid conversation conversationid",
     "turn": "turn",
@@ -26,6 +27,7 @@ HEADINGS = {
     "dominance": "dominance emodom",
 }
 _NOT_GIVEN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
+_YEARS = re.compile(r"[0-9]{1,3}(\.[0-9]+)?")  # "twenties" or "18-25" gives no age
 _GENDERS = {
     **dict.fromkeys(("f", "female", "w", "woman"), "female"),
     **dict.fromkeys(("m", "male", "man"), "male"),
@@ -65,6 +67,7 @@ def entry(
         text=row["text"] or None,
         speaker=given["speaker"] or None,
         gender=_GENDERS.get(plain(given["gender"])),
+        age=float(given["age"]) if _YEARS.fullmatch(given["age"]) else None,
         session=given["session"] or None,
         dialogue=given["dialogue"] or None,
         turn=position if turn is None else int(turn),

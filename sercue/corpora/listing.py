@@ -31,6 +31,7 @@ class Entry:
     text: str | None = None
     speaker: str | None = None
     gender: str | None = None
+    age: float | None = None
     session: str | None = None
     dialogue: str | None = None
     turn: int | None = None

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sercue import measuring, protocols
+from sercue import augment, measuring, protocols
 from sercue.analysis import Analyzer
 from sercue.audio import Samples
-from sercue.augment import copies_of
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split, carve_validation
 from sercue.cues import Thresholds
@@ -99,7 +98,7 @@ def embedded(
         raise SercueError("None of the clips could be read. Check them with `sercue evaluate`.")
     vectors = []
     for chunk in measuring.in_chunks(versions, measuring.CLIPS_PER_STEP * (1 + copies)):
-        keys = [(v.digest, v.copy) if v.copy else v.digest for v in chunk]
+        keys = [(v.digest, v.copy, augment.VERSION) if v.copy else v.digest for v in chunk]
         vectors += embedder.embed_cached(keys, chunk, _speech_of)
         if progress:
             progress("Embedding clips", len(vectors), len(versions))
@@ -121,7 +120,8 @@ def _speech_of(versions: list[_Version]) -> list[Samples]:
     jobs: dict[str, Any] = {}
     for corpus, clip_id, digest, copy in versions:
         jobs.setdefault(digest, (corpus.audio(clip_id), digest, []))[2].append(copy)
-    made = dict(zip(jobs, measuring.on_all_cores(copies_of, list(jobs.values())), strict=True))
+    copies = measuring.on_all_cores(augment.copies_of, list(jobs.values()))
+    made = dict(zip(jobs, copies, strict=True))
     return [made[version.digest][version.copy] for version in versions]
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from sercue import cache
 from sercue.audio import Samples
 from sercue.errors import SercueError
-from sercue.measuring import CUES_VERSION
+from sercue.measuring import TRIMMING_VERSION
 from sercue.models import ENCODER_VERSION, EncoderSettings
 from sercue.results import Vector
 from sercue.whisper.decoder import Transcript
@@ -72,5 +72,5 @@ class Embedder:
 
     def cache_key(self, digest: object) -> str:
         return cache.key(
-            CUES_VERSION, ENCODER_VERSION, self.settings, self.whisper.precision, digest
+            TRIMMING_VERSION, ENCODER_VERSION, self.settings, self.whisper.precision, digest
         )
