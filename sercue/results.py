@@ -87,6 +87,7 @@ class Request:
     context_cue_turns: int = 3
     classifiers: tuple[str, ...] = CLASSIFIERS
     protocol: str = "alone"
+    language: str | None = None  # a Whisper code, such as "en". None: detected
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,7 @@ class Analysis:
     prompt: str | None = None
     embedding: Vector | None = None
     predictions: Mapping[str, Prediction] = field(default_factory=dict)
+    withheld: Mapping[str, str] = field(default_factory=dict)  # why a classifier gave no prediction
 
     @property
     def description(self) -> Wording:

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--protocol", choices=["alone", "corpus", "adapted"])
     add("--model", default="small", metavar="DIR", help="a model's name or folder")
     add("--classifier", action="append", choices=["speechcue", "whisper_kan", "combined"])
+    add("--language", metavar="CODE", help="en, de, ... (default: detected for each clip)")
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add("--portable", type=Path, metavar="FILE", help="also write the run for another machine")
     add("--note", default="", help="a sentence shown with the portable run's scores")
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
         protocol=args.protocol,
         classifiers=args.classifier or CLASSIFIERS,
         progress=progress_bars(),
+        **({"language": args.language} if args.language else {}),
     )
     if args.portable:
         store.write_portable(result, args.portable, note=args.note)

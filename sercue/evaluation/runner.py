@@ -17,7 +17,7 @@ from sercue.errors import SercueError
 from sercue.evaluation import rows, store
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
-from sercue.evaluation.runs import Run, RunInfo, Skipped
+from sercue.evaluation.runs import UNREAD, Run, RunInfo, Skipped
 from sercue.results import CLASSIFIERS, Analysis, Failure, Progress
 
 SAVE_SECONDS = 2.0
@@ -127,7 +127,7 @@ def _save_more(
     ]
     analyses = [result for result in batch if isinstance(result, Analysis)]
     probabilities = {
-        name: pd.DataFrame([x.predictions[name].probabilities for x in analyses], columns=labels)
+        name: pd.DataFrame([_probabilities(x, name) for x in analyses], columns=labels)
         for name, labels in info.outputs.items()
     }
     used = clips[[isinstance(result, Analysis) for result in batch]]
@@ -142,9 +142,21 @@ def _save_more(
     return store.save(rows.assemble(info, table, embeddings))
 
 
+def _probabilities(analysis: Analysis, classifier: str) -> dict[str, float]:
+    return {} if classifier in analysis.withheld else analysis.predictions[classifier].probabilities
+
+
 def _finish(run: Run) -> Run:
     if run.clips.empty:
         store.delete_run(run.info.id)
         last = run.info.skipped[-1]
         raise SercueError(f"No clip could be evaluated. {last.file}: {last.reason}")
-    return store.save(condense(replace(run, info=replace(run.info, finished=True))))
+    silent = {name: UNREAD for name in run.info.classifiers if run.clips[name].isna().all()}
+    outputs = {name: labels for name, labels in run.info.outputs.items() if name not in silent}
+    if not outputs:
+        store.delete_run(run.info.id)
+        raise SercueError(" ".join(f"{x} is unavailable: {y}." for x, y in silent.items()))
+    info = replace(
+        run.info, finished=True, outputs=outputs, unavailable=run.info.unavailable | silent
+    )
+    return store.save(condense(replace(run, info=info)))

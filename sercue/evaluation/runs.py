@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sercue.errors import SercueError
 
 VOTES_PREFIX = "votes_"
+UNREAD = "it cannot read the language that is spoken"
 _PROTOCOL_MEANINGS = {
     "alone": "each clip is judged as an upload would be, with nothing known about its speaker",
     "corpus": "measured level, with thresholds from this corpus's training split",
@@ -127,6 +128,9 @@ class Run:
                     f"{clips['label'].isin(missing).sum():,} of the clips. "
                     "Train on this corpus to cover them."
                 )
+            unanswered = clips[classifier].isna().sum()
+            if unanswered and clips["language"].notna().any():
+                lines.append(f"{classifier} gave no verdict on {unanswered:,} clips: {UNREAD}.")
         if duplicates := clips["duplicate_of"].notna().sum():
             lines.append(f"Clips with the same audio as another one: {duplicates:,}.")
         if "original_label" in clips and (n := (clips["label"] != clips["original_label"]).sum()):
