@@ -6,16 +6,17 @@ import functools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sercue import cache, measuring
+from sercue import cache, language, measuring
 from sercue.audio import Samples
 from sercue.classifiers import prompt as prompts
 from sercue.classifiers.combined import combine
-from sercue.cues import Readings
+from sercue.cues import CUES_VERSION, Readings
 from sercue.errors import SercueError
 from sercue.labels import LABELS
 from sercue.measuring import Measured
@@ -26,7 +27,9 @@ from sercue.storage import ASSETS
 if TYPE_CHECKING:
     from sercue.networks import Networks
 
-OTHER_LANGUAGE = "This does not sound like English, the only language SpeechCueLLM was trained on."
+BORROWED_THRESHOLDS = (
+    "This model's thresholds were fitted on earlier measurements, so the shipped ones are used."
+)
 
 
 class Analyzer:
@@ -61,7 +64,7 @@ class Analyzer:
     @property
     def fingerprint(self) -> str:
         """Changes whenever the same clip could get another result."""
-        versions = measuring.TRIMMING_VERSION, measuring.CUES_VERSION, ENCODER_VERSION
+        versions = measuring.TRIMMING_VERSION, CUES_VERSION, ENCODER_VERSION
         return cache.key(self.model.fingerprint, self.precision, self.exact, versions)
 
     def warm_up(self) -> None:
@@ -80,18 +83,22 @@ class Analyzer:
         """Add the transcript and the verdicts."""
         if self._needs_words(analysis) or self._needs_embedding(analysis):
             analysis = self._listen(analysis)
+        if self._needs_language(analysis):
+            analysis = replace(analysis, language=self._spoken_language(analysis))
         return self._judge([self._with_prompt(analysis)], cached=False)[0]
 
     def revise(
         self, analysis: Analysis, *, readings: Readings | None = None, **changes: Any
     ) -> Analysis:
-        """Judge a clip again with `changes` to its request, without listening to it again."""
+        """Judge a clip again with `changes` to its request. Only a new language is heard again."""
         request = replace(analysis.request, **changes)
         if readings is None and changes.keys() & {"thresholds", "group", "classes", "speaker"}:
             readings = self._readings(
                 request, Measured(analysis.measurements, flags=analysis.flags)
             )
         transcript = request.text if "text" in changes else analysis.transcript
+        if request.language != analysis.request.language:
+            analysis, transcript = replace(analysis, language=request.language), request.text
         readings = readings or analysis.readings
         return self.classify(
             replace(analysis, request=request, readings=readings, transcript=transcript)
@@ -114,6 +121,12 @@ class Analyzer:
         analysis = self._read(request, measured)
         if self._needs_words(analysis):
             analysis = self._transcribe_cached(analysis)
+        elif self._needs_language(analysis):
+            key = cache.key(self.networks.embedder.cache_key(analysis.digest), "language")
+            (code,) = cache.remembered(
+                [key], [analysis], lambda _: [self._spoken_language(analysis).encode()]
+            )
+            analysis = replace(analysis, language=code.decode())
         try:
             return self._with_prompt(analysis)
         except SercueError as error:  # an overlong line must not stop the other clips
@@ -123,9 +136,11 @@ class Analyzer:
         if unknown := set(request.classifiers) - set(CLASSIFIERS):
             raise SercueError(f"No classifier {unknown.pop()!r}. Choose {', '.join(CLASSIFIERS)}.")
         readings = self._readings(request, clip)
+        borrowed = self.model.borrows_thresholds and request.protocol != "corpus"
+        flags = (*clip.flags, BORROWED_THRESHOLDS) if borrowed else clip.flags
         return Analysis(
-            request, clip.duration, clip.digest, clip.measurements, readings,
-            clip.speech, clip.contours, clip.flags, transcript=request.text,
+            request, clip.duration, clip.digest, clip.measurements, readings, clip.speech,
+            clip.contours, flags, transcript=request.text, language=request.language,
         )  # fmt: skip
 
     def _readings(self, request: Request, clip: Measured) -> Readings:
@@ -136,7 +151,6 @@ class Analyzer:
             speaker=speaker,
             group=request.group,
             classes=request.classes,
-            flags=clip.flags,
         )
 
     @staticmethod
@@ -151,17 +165,32 @@ class Analyzer:
         lacking = analysis.embedding is None and analysis.request.audio is not None
         return lacking and self._wants(analysis, "whisper_kan")
 
+    def _needs_language(self, analysis: Analysis) -> bool:
+        """Given words spare Whisper's guess, unless they look foreign."""
+        unknown = analysis.language is None and analysis.request.audio is not None
+        return unknown and self._wants(analysis, "speechcue") and not self._can_read(analysis)
+
+    def _can_read(self, analysis: Analysis) -> bool:
+        """An accent misleads Whisper, and a short line the text's reader, so either may say yes."""
+        known = self.model.speechcue.languages
+        if not known or analysis.language in known or analysis.request.variant == "cues":
+            return True
+        return not analysis.transcript or language.may_be_written_in(analysis.transcript, known)
+
+    def _spoken_language(self, analysis: Analysis) -> str:
+        return self.networks.embedder.whisper.language(speech_of(analysis))
+
     def _listen(self, analysis: Analysis) -> Analysis:
         """One encoder pass for the embedding and, where it is missing, the transcript."""
         embedder, samples = self.networks.embedder, speech_of(analysis)
         if not self._needs_words(analysis):
             return replace(analysis, embedding=embedder.embed([samples])[0])
-        embedding, heard = embedder.transcribe(samples, exact=self.exact)
-        flags = (*analysis.flags, OTHER_LANGUAGE) if heard.language != "en" else analysis.flags
+        embedding, heard = embedder.transcribe(
+            samples, exact=self.exact, language=analysis.request.language
+        )
         return replace(
-            analysis, embedding=embedding, transcript=heard.text, language=heard.language,
-            flags=tuple(dict.fromkeys(flags)),
-        )  # fmt: skip
+            analysis, embedding=embedding, transcript=heard.text, language=heard.language
+        )
 
     def _embed_many(self, analyses: list[Analysis]) -> list[Analysis]:
         if lacking := [analysis for analysis in analyses if self._needs_embedding(analysis)]:
@@ -174,12 +203,12 @@ class Analyzer:
 
     def _transcribe_cached(self, analysis: Analysis) -> Analysis:
         embedding_key = self.networks.embedder.cache_key(analysis.digest)
-        words_key = cache.key(embedding_key, "words", self.exact)
+        words_key = cache.key(embedding_key, "words", self.exact, analysis.request.language)
         if stored := cache.read([words_key]):
-            text, language, flags = json.loads(stored[words_key])
-            return replace(analysis, transcript=text, language=language, flags=tuple(flags))
+            text, code = json.loads(stored[words_key])
+            return replace(analysis, transcript=text, language=code)
         heard = self._listen(analysis)
-        words = json.dumps([heard.transcript, heard.language, heard.flags]).encode()
+        words = json.dumps([heard.transcript, heard.language]).encode()
         cache.write({words_key: words, embedding_key: np.asarray(heard.embedding).tobytes()})
         return heard
 
@@ -189,34 +218,55 @@ class Analyzer:
         return request.labels if zero_shot and request.labels else self._usual_labels
 
     def _with_prompt(self, analysis: Analysis) -> Analysis:
+        analysis = replace(analysis, prompt=None, withheld={})
         if not self._wants(analysis, "speechcue"):
-            return replace(analysis, prompt=None)
-        request, text = analysis.request, analysis.transcript or ""
-        prompt = prompts.build(self._listed_labels(request), request, text, analysis.readings)
-        return replace(analysis, prompt=prompt)
+            return analysis
+        if analysis.language and not self._can_read(analysis):
+            known = " and ".join(language.NAMES[code] for code in self.model.speechcue.languages)
+            spoken = language.NAMES.get(analysis.language, analysis.language)
+            return replace(
+                analysis, withheld={"speechcue": f"This is {spoken}, and it reads only {known}."}
+            )
+        return replace(analysis, prompt=self._prompt(analysis, analysis.request))
+
+    def _prompt(self, analysis: Analysis, request: Request) -> str:
+        labels = self._listed_labels(request)
+        return prompts.build(labels, request, analysis.transcript or "", analysis.readings)
+
+    def _prompts(self, analysis: Analysis) -> list[str]:
+        """The clip's prompt, and for the combined prediction the same without the voice."""
+        if not analysis.prompt:
+            return []
+        request = analysis.request
+        if "combined" in request.classifiers and request.audio is not None and self.model.combined:
+            return [analysis.prompt, self._prompt(analysis, replace(request, variant="text"))]
+        return [analysis.prompt]
 
     def _judge(self, analyses: Sequence[Analysis], *, cached: bool) -> list[Analysis]:
-        asked = [analysis.prompt for analysis in analyses if analysis.prompt]
-        judged = self.networks.judge_prompts(asked, cached=cached) if asked else []
-        answers = dict(zip(asked, judged, strict=True))
+        own = [self._prompts(analysis) for analysis in analyses]
+        asked = [prompt for some in own for prompt in some]
+        judged = iter(self.networks.judge_prompts(asked, cached=cached) if asked else [])
         return [
-            replace(a, predictions=self._verdicts(a, answers.get(a.prompt or ""))) for a in analyses
+            self._with_predictions(analysis, *islice(judged, len(some)))
+            for analysis, some in zip(analyses, own, strict=True)
         ]
 
-    def _verdicts(self, analysis: Analysis, answer: Prediction | None) -> dict[str, Prediction]:
+    def _with_predictions(
+        self, analysis: Analysis, read: Prediction | None = None, words: Prediction | None = None
+    ) -> Analysis:
         request, found = analysis.request, {}
-        if answer is not None:
-            found["speechcue"] = answer.restricted(self._listed_labels(request))
+        if read is not None:
+            found["speechcue"] = read.restricted(self._listed_labels(request))
         if analysis.embedding is not None and self._wants(analysis, "whisper_kan"):
             offset = 0 if request.offset is None else request.offset
             found["whisper_kan"] = self.networks.judge_embedding(analysis.embedding - offset)
-        if len(found) == 2 and (shared := self.model.labels("combined")):
-            found["combined"] = combine(found, self.model.combined, shared)
+            if "combined" in request.classifiers and (labels := self.model.labels("combined")):
+                found["combined"] = combine(found, words, self.model.combined, labels)
         wanted = {name: p for name, p in found.items() if name in request.classifiers}
-        if not request.labels or not wanted:
-            return wanted
-        able = {n: p for n, p in wanted.items() if set(request.labels) & set(p.probabilities)}
-        return {name: p.restricted(request.labels) for name, p in (able or wanted).items()}
+        if request.labels and wanted:
+            able = {n: p for n, p in wanted.items() if set(request.labels) & set(p.probabilities)}
+            wanted = {name: p.restricted(request.labels) for name, p in (able or wanted).items()}
+        return replace(analysis, predictions=wanted, words=words)
 
 
 def shared_analyzer(model: str = DEFAULT_MODEL) -> Analyzer:

@@ -12,15 +12,14 @@ import numpy as np
 
 from sercue import audio, cache, limits, quality
 from sercue.audio import AudioError, Samples
-from sercue.cues import Contours, Measurements, measure
+from sercue.cues import CUES_VERSION, Contours, Measurements, measure
 from sercue.speech import Speech, find_speech
 
 Source = Path | bytes | Samples
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Parts of the cache's keys: raise one when trimming, or when a measurement, changes.
-TRIMMING_VERSION, CUES_VERSION = 1, 1
+TRIMMING_VERSION = 1  # part of the cache's keys: raise it when the speech is found differently
 _PROCESSES = min(joblib.cpu_count(), 16)
 _FEWEST_TO_SHARE = 12
 CLIPS_PER_STEP = 64 * _PROCESSES

@@ -13,16 +13,19 @@ from pathlib import Path
 from typing import Any
 
 from sercue import cache, storage
-from sercue.cues import Thresholds
+from sercue.cues import CUES_VERSION, Thresholds
 from sercue.errors import SercueError
+from sercue.labels import LABELS
 
-FORMAT_VERSION = 2  # a head of version 1 has no `likeness`, and scores each layer apart
+FORMAT_VERSION = 3
 ENCODER_VERSION = 4  # part of the cache's keys: raise it when the encoder's arithmetic changes
 DEFAULT_MODEL = "small"
 MANIFEST = "model.json"
-HEAD_FILE = "head.safetensors"
+HEAD_FILE, EVERYDAY_FILE = "head.safetensors", "everyday.safetensors"
 ADAPTER_CONFIG, ADAPTER_FILE = "adapter_config.json", "adapter_model.safetensors"
 SHIPPED = storage.ASSETS / "models"
+WORDS_SHARE = 0.5  # of the combined prediction, when the words are wholly telling
+_ENGLISH_FORMATS = {"iemocap", "meld", "crema-d", "ravdess"}
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class LlmPart:
     data: tuple[TrainingData, ...] = ()
     temperature: float = 1.0
     chat: bool = False
+    languages: tuple[str, ...] = ()  # those that it was trained on; none: it is asked in any
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +72,9 @@ class Model:
     thresholds: Thresholds
     whisper_kan: KanPart
     speechcue: LlmPart
-    combined: Mapping[str, float] = field(default_factory=dict)  # each classifier's weight
+    # Each classifier's weight in the product, and the share of "words". Empty: not fitted.
+    combined: Mapping[str, float] = field(default_factory=dict)
+    borrows_thresholds: bool = False  # its own were fitted on earlier measurements
 
     @property
     def name(self) -> str:
@@ -80,8 +86,8 @@ class Model:
 
     def labels(self, classifier: str) -> tuple[str, ...]:
         kan, llm = self.whisper_kan.labels, self.speechcue.labels
-        shared = tuple(label for label in kan if label in llm) if self.combined else ()
-        return {"whisper_kan": kan, "speechcue": llm, "combined": shared}[classifier]
+        either = tuple(x for x in LABELS if x in kan or x in llm) if self.combined else ()
+        return {"whisper_kan": kan, "speechcue": llm, "combined": either}[classifier]
 
     def trained_on(self, corpus: str) -> set[str]:
         """The speakers that either classifier has heard in the corpus of this name or format."""
@@ -162,15 +168,26 @@ def open_model(model: str | Path = DEFAULT_MODEL) -> Model:
     try:
         kan = _fields(stored["whisper_kan"])
         encoder = {**kan["encoder"], "layers": tuple(kan["encoder"]["layers"])}
+        llm = _fields(stored["speechcue"])
+        # Before version 3, only a corpus's format tells its language.
+        english = {source.format for source in llm["data"]} <= _ENGLISH_FORMATS
+        llm["languages"] = tuple(llm.get("languages", ["en"] if english else []))
+        outdated = stored["thresholds"].get("cues_version") != CUES_VERSION
         return Model(
             folder,
-            Thresholds.from_dict(stored["thresholds"]),
+            _shipped_thresholds() if outdated else Thresholds.from_dict(stored["thresholds"]),
             KanPart(**{**kan, "encoder": EncoderSettings(**encoder)}),
-            LlmPart(**_fields(stored["speechcue"])),
-            stored["combined"],
+            LlmPart(**llm),
+            {"words": WORDS_SHARE, **stored["combined"]} if stored["combined"] else {},
+            borrows_thresholds=outdated,
         )
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, AttributeError) as error:
         raise SercueError(f"{folder / MANIFEST} is damaged. Restore it or train again.") from error
+
+
+def _shipped_thresholds() -> Thresholds:
+    stored = storage.read_json(SHIPPED / DEFAULT_MODEL / MANIFEST, version=FORMAT_VERSION)
+    return Thresholds.from_dict(stored["thresholds"])
 
 
 def _fields(part: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from sercue.classifiers.prompt import recent
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 from sercue.cues import CUES, Measurements, Thresholds
-from sercue.cues.readings import Level
 from sercue.errors import SercueError
 from sercue.measuring import Measured
 from sercue.results import CLASSIFIERS, Analysis, Progress, Request, Turn
@@ -53,7 +52,7 @@ def plan(
         )
     thresholds = None
     if protocol == "corpus":
-        thresholds = fit_thresholds(corpus, split.train, "measured", progress)
+        thresholds = fit_thresholds(corpus, split.train, progress)
     requests = requests_for(corpus, split.test, thresholds, protocol=protocol, **options)
     if protocol == "adapted":
         requests = _adapted(analyzer, corpus, split.test, requests, progress)
@@ -101,18 +100,21 @@ def measure_clips(
     return measured
 
 
-def fit_thresholds(
-    corpus: Corpus, clips: pd.DataFrame, level: Level, progress: Progress | None = None
-) -> Thresholds:
-    """Per gender, and with a measured level per speaker too."""
+def with_cues(
+    corpus: Corpus, clips: pd.DataFrame, progress: Progress | None = None
+) -> pd.DataFrame:
+    """The clips that can be read, with their measurements in a column `cues`."""
     measured = measure_clips(corpus, clips, progress)
     clips = clips[clips.id.isin(measured)]
-    return Thresholds.fit(
-        [measured[clip_id].measurements for clip_id in clips.id],
-        speakers=list(clips.speaker) if level == "measured" else [None] * len(clips),
-        genders=list(clips.gender),
-        level=level,
-    )
+    return clips.assign(cues=[measured[clip_id].measurements for clip_id in clips.id])
+
+
+def fit_thresholds(
+    corpus: Corpus, clips: pd.DataFrame, progress: Progress | None = None
+) -> Thresholds:
+    """Per speaker and per gender, on the measured level."""
+    clips = with_cues(corpus, clips, progress)
+    return Thresholds.fit(list(clips.cues), speakers=list(clips.speaker), groups=list(clips.gender))
 
 
 def with_context_cues(
@@ -135,7 +137,6 @@ def with_context_cues(
             speaker=turn.speaker,
             group=genders[turn_id] if request.thresholds else None,
             classes=request.classes,
-            flags=measured[turn_id].flags,
         )
         return replace(turn, readings=readings)
 

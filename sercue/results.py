@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sercue.errors import SercueError
+from sercue.headline import Headline, headline
 
 if TYPE_CHECKING:
     from sercue.audio import Samples
@@ -101,10 +102,11 @@ class Analysis:
     contours: Contours | None = None
     flags: tuple[str, ...] = ()
     transcript: str | None = None
-    language: str | None = None  # known only where Whisper transcribed
+    language: str | None = None  # known only where it was given, or Whisper was asked
     prompt: str | None = None
     embedding: Vector | None = None
     predictions: Mapping[str, Prediction] = field(default_factory=dict)
+    words: Prediction | None = None  # SpeechCueLLM's without the voice, for the combined one
     withheld: Mapping[str, str] = field(default_factory=dict)  # why a classifier gave no prediction
 
     @property
@@ -119,6 +121,10 @@ class Analysis:
 
         return impression(self.readings)
 
+    @property
+    def headline(self) -> Headline | None:
+        return headline(self)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "file": self.request.name,
@@ -132,6 +138,8 @@ class Analysis:
             "level": self.readings.level,
             "flags": list(self.flags),
             "cues": {r.cue: {"value": r.value, "category": r.category} for r in self.readings},
+            "headline": self.headline and asdict(self.headline),
+            "withheld": dict(self.withheld),
             "predictions": {
                 name: {"label": p.label, "probabilities": p.probabilities, "unsure": p.unsure}
                 for name, p in self.predictions.items()

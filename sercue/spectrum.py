@@ -1,5 +1,8 @@
 """Short-time spectra, for finding speech and for measuring it."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,13 +21,14 @@ def power_spectra(samples: NDArray[np.floating], centres: NDArray[np.intp]) -> N
     return np.abs(np.fft.rfft(frames, _FFT)) ** 2
 
 
-def band_power(
-    samples: NDArray[np.floating], centres: NDArray[np.intp], low: float, high: float
+def band_powers(
+    samples: NDArray[np.floating], centres: NDArray[np.intp], edges: Sequence[float]
 ) -> NDArray[np.float64]:
-    """The power between two frequencies, worked out in blocks so that memory stays flat."""
-    band = slice(*np.searchsorted(HERTZ, [low, high]))
+    """The power between each two of `edges` (Hz), in blocks so that memory stays flat."""
+    bands = [slice(*pair) for pair in pairwise(np.searchsorted(HERTZ, edges))]
     blocks = np.array_split(centres, len(centres) // 500 + 1)
-    return np.concatenate([power_spectra(samples, block)[:, band].sum(axis=1) for block in blocks])
+    spectra = (power_spectra(samples, block) for block in blocks)
+    return np.concatenate([np.stack([x[:, band].sum(1) for band in bands], 1) for x in spectra])
 
 
 def decibels(power: NDArray[np.float64]) -> NDArray[np.float64]:

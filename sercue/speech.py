@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
-from sercue.spectrum import band_power, decibels
+from sercue.spectrum import band_powers, decibels
 from sercue.voice_activity import WINDOW, Detector
 
 WINDOW_SECONDS = WINDOW / SAMPLE_RATE
@@ -51,7 +51,7 @@ def find_speech(samples: Samples) -> Speech:
     anchor = first + int(np.abs(sound[first:last]).argmax())
     first, last = max(first - _REACH, 0), min(last + _REACH, len(sound))
     centres = np.arange(first + (anchor - first) % _HOP, last, _HOP)
-    levels = decibels(band_power(sound, centres, _HUM_HERTZ, SAMPLE_RATE / 2))
+    levels = decibels(band_powers(sound, centres, (_HUM_HERTZ, SAMPLE_RATE / 2))[:, 0])
     floor, top = np.percentile(levels, [5, 98])
     if top - floor < _STEADY_DB:  # the detector takes a buzz for a vowel
         raise AudioError(_NO_SPEECH)

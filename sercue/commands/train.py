@@ -1,4 +1,4 @@
-"""Fit thresholds and either classifier on one corpus or several."""
+"""Train either classifier on one corpus or several."""
 
 import argparse
 import logging
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         nargs="+",
         metavar="PATH",
-        help="the first sets the thresholds and the KAN's labels",
+        help="the first sets the KAN's labels",
     )
     add("--out", required=True, type=Path, metavar="DIR")
     add(
@@ -28,6 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--labels", metavar="SET", help="a,b,c or iemocap4 or iemocap6")
     add("--split", help="the first corpus's split, whose test clips are left out")
     add("--most-clips", type=positive, nargs="+", metavar="N", help="a subset of each corpus")
+    add(
+        "--everyday",
+        type=Path,
+        nargs="+",
+        metavar="PATH",
+        help="corpora of people who just talk (default: what the shipped models kept of theirs)",
+    )
     add("--seed", type=int)
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add = parser.add_argument_group("Whisper-KAN").add_argument
@@ -36,10 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--layers", type=positive, nargs="+", metavar="N", help="default: the middle ones")
     add("--exact", action="store_true", help="pad every clip to 30 s, as stock Whisper does")
+    add("--plain", action="store_true", help="the paper's head: no bottleneck and no transfer")
     add("--copies", type=positive, metavar="N", help="altered copies of each clip (default: none)")
     add("--weights", type=above_zero, nargs="+", metavar="W", help="of each corpus's clips")
     add = parser.add_argument_group("SpeechCueLLM").add_argument
     add("--llm", type=_name_or_folder, metavar="NAME", help="any causal LM, by Hub name or folder")
+    add("--lines", type=Path, nargs="+", metavar="FILE", help="tables of text and label")
     add("--chat", action="store_true", help="wrap prompts in the LLM's chat template")
     add("--protocol", choices=["alone", "corpus"], help="how cues are read (default: alone)")
     add("--epochs", type=positive)
@@ -68,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     )
     check(sources, args.out, options)
     present = {label for corpus in corpora for label in corpus.clips["label"]}
-    if args.labels and (lacking := [x for x in parse_labels(args.labels) if x not in present]):
+    if args.labels and not args.lines and (lacking := [x for x in parse_labels(args.labels) if x not in present]):
         note = f"No clip is labelled {', '.join(lacking)}, so the model will not output that."
         print(f"sercue: {note}", file=sys.stderr)
     logging.basicConfig(format="%(message)s")

@@ -133,9 +133,7 @@ def _summary(
         duration,
         digest=None,
         measurements=measurements,
-        readings=thresholds.read(
-            measurements, group=request.group, classes=request.classes, flags=flags
-        ),
+        readings=thresholds.read(measurements, group=request.group, classes=request.classes),
         flags=flags,
         transcript=" ".join(segment.text for segment in segments if segment.text),
         language=max(languages, key=languages.count),

@@ -14,7 +14,7 @@ def run(study: Study, row: Row, seed: int) -> Outcome:
     options = study.options(row, seed)
     whisper = load_whisper(options.whisper, options.precision)  # held, so that it loads once
     if row.as_paper:
-        options = replace(options, layers=(whisper.depth,), exact=True, project=False, copies=0)
+        options = replace(options, layers=(whisper.depth,), exact=True, plain=True, copies=0)
     kan = train_kan([study.material], study.scratch, options, study.progress)
     model = replace(study.reader.model, folder=study.scratch, whisper_kan=kan, combined={})
     analyzer = Analyzer(model, precision=options.precision)

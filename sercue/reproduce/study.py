@@ -71,7 +71,7 @@ class Study:
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        return protocols.fit_thresholds(self.corpus, self.split.train, "measured", self.progress)
+        return protocols.fit_thresholds(self.corpus, self.split.train, self.progress)
 
     @cached_property
     def reader(self) -> Analyzer:

@@ -20,7 +20,7 @@ from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.measuring import in_chunks
 from sercue.models import ADAPTER_CONFIG, ADAPTER_FILE
 from sercue.results import Progress
-from sercue.training import examples, loop
+from sercue.training import crossing, examples, loop
 from sercue.training.examples import Example
 from sercue.training.options import TrainingOptions
 
@@ -52,6 +52,7 @@ def train_adapter(
     labels: tuple[str, ...],
     options: TrainingOptions,
     progress: Progress | None = None,
+    everyday: Sequence[Example] = (),
 ) -> tuple[dict[str, bytes], Path]:
     """The files of the adapter from the epoch with the best weighted F1, averaged over corpora.
 
@@ -70,7 +71,8 @@ def train_adapter(
 
     def steps_of_epoch(epoch: int) -> list[list[Labelled]]:
         random = Random(f"{options.seed} {epoch}")
-        trees = _trees(scorer, examples.draw(train, random, vary=options.variant is None))
+        drawn = crossing.draw(train, random, vary=options.variant is None, everyday=everyday)
+        trees = _trees(scorer, drawn)
         return _steps(random.sample(trees, len(trees)), options.batch)
 
     held_out = [_trees(scorer, examples.by_dialogue(corpus)) for corpus in validation if corpus]
@@ -83,7 +85,8 @@ def train_adapter(
         loop.log.info("Weighted F1 on %d validation clips: %.4f", len(truth), score)
         return score
 
-    identity = [(e.prompt(labels), e.label) for corpus in (*train, *validation) for e in corpus]
+    corpora = (*train, *validation, everyday)
+    identity = [(e.prompt(labels), e.label) for corpus in corpora for e in corpus]
     name = cache.key(replace(options, replace=False), identity)
     checkpoint = storage.home() / "checkpoints" / f"{name}.pt"
     with disable_input_dtype_casting(scorer):  # to float32, which autocast would only undo

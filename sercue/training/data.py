@@ -12,8 +12,8 @@ import torch
 from sercue import augment, measuring, protocols
 from sercue.analysis import Analyzer
 from sercue.audio import Samples
-from sercue.corpora import Corpus
-from sercue.corpora.splits import Split, carve_validation
+from sercue.corpora import Corpus, open_corpus
+from sercue.corpora.splits import Split, carve_validation, make_split
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.models import TrainingData
@@ -56,6 +56,18 @@ def materials(sources: Sequence[Source], options: TrainingOptions) -> list[Mater
     for n, (corpus, split) in enumerate(sources):
         split = _learnable(corpus, split, holds_out=n in (0, first_heard)).cut(sizes[n])
         found.append(Material(corpus, split.train, split.validation, weights[n]))
+    return found
+
+
+def everyday(options: TrainingOptions) -> list[Material]:
+    """The neutral training clips of the corpora of people who just talk."""
+    found = []
+    for path in options.everyday:
+        corpus = open_corpus(path, "neutral")
+        if not corpus.has_audio:
+            raise SercueError(f"--everyday needs audio, and {corpus.name} has only cue tables.")
+        train = _learnable(corpus, make_split(corpus, "all"), holds_out=False).train
+        found.append(Material(corpus, train, train[:0]))
     return found
 
 
@@ -131,7 +143,7 @@ def requests(
     """The clips as the training protocol presents them."""
     corpus, thresholds = material.corpus, None
     if options.protocol == "corpus" or not corpus.has_audio:
-        thresholds = protocols.fit_thresholds(corpus, material.train, "measured")
+        thresholds = protocols.fit_thresholds(corpus, material.train)
     found = protocols.requests_for(
         corpus, clips, thresholds,
         variant=options.variant or "description", classes=options.classes,

@@ -1,6 +1,7 @@
 """What to train and how. The model card has the settings of the shipped models."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
@@ -15,16 +16,18 @@ class TrainingOptions:
     precision: str | None = None
     most_clips: tuple[int, ...] | None = None  # to train on, for each corpus; None: all
     replace: bool = False  # train into a folder that holds a model, keeping its other classifier
+    everyday: tuple[Path, ...] = ()  # corpora of people who just talk; none: the shipped ones
 
     whisper: str = "openai/whisper-small"
     layers: tuple[int, ...] | None = None  # None: the middle ones, which know most about emotion
     exact: bool = False  # pad every clip to 30 s
     copies: int = 0  # altered copies of each training clip, as other rooms and microphones give
     weights: tuple[float, ...] | None = None  # of each corpus's clips; None: all the same
-    project: bool = True  # False gives the KAN every dimension, as in the paper
+    plain: bool = False  # the paper's head: every dimension into the KAN, and no transfer
 
     llm: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     chat: bool = False
+    lines: tuple[Path, ...] = ()  # tables of labelled text without audio
     epochs: int = 3
     learning_rate: float = 6e-4
     batch: int = 32  # targets in a step

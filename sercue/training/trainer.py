@@ -4,26 +4,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
-from sercue import hub, models, processes, protocols, storage
+from sercue import hub, language, models, processes, protocols, storage
 from sercue.analysis import Analyzer
-from sercue.classifiers.combined import log_probabilities
+from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.labels import LABELS
 from sercue.models import EncoderSettings, KanPart, LlmPart, Model
 from sercue.networks import load_whisper
-from sercue.results import Analysis, Progress
+from sercue.results import Progress
 from sercue.training import data
 from sercue.training.adapter import train_adapter
 from sercue.training.blend import blend
-from sercue.training.confidence import fit_weights
+from sercue.training.confidence import fit_weights, with_confidence
 from sercue.training.data import Material
+from sercue.training.examples import Example
 from sercue.training.head import train_head
+from sercue.training.lines import read_lines
 from sercue.training.options import Source, TrainingOptions
+from sercue.training.thresholds import fit_lone_thresholds
 from sercue.whisper.embedding import Embedder
-
-CONFIDENCE_CLIPS = 1200
 
 
 def train(
@@ -34,27 +35,24 @@ def train(
 ) -> Path:
     """Train on each source's training clips. A classifier that is not trained is taken over.
 
-    The first source sets the thresholds and Whisper-KAN's labels, and holds speakers out.
+    The first source sets Whisper-KAN's labels, and holds speakers out.
     """
     options, out = options or TrainingOptions(), out.expanduser().resolve()
     processes.state()  # gives each process its own GPU, before any network is loaded
     check(sources, out, options)
-    materials = data.materials(sources, options)
+    materials, everyday = data.materials(sources, options), data.everyday(options)
     heard = [material for material in materials if material.corpus.has_audio]
     model, checkpoint = _earlier_model(out), None
     if "speechcue" in options.classifiers:
         hub.locate(options.llm)  # a wrong name must not wait for the KAN
     if "whisper_kan" in options.classifiers and heard:
-        model = replace(model, whisper_kan=train_kan(heard, out, options, progress))
-    if heard:
-        thresholds = protocols.fit_thresholds(
-            heard[0].corpus, heard[0].train, "estimated", progress
-        )
-        model = replace(model, thresholds=thresholds)
+        model = replace(model, whisper_kan=train_kan(heard, out, options, progress, everyday))
     if "speechcue" in options.classifiers:
-        llm, checkpoint = _train_llm(model, materials, options, progress)
+        if heard and everyday:  # the adapter's words mean these thresholds, so they go together
+            model = replace(model, thresholds=_thresholds(heard[0], everyday, progress))
+        llm, checkpoint = _train_llm(model, materials, everyday, options, progress)
         model = replace(model, speechcue=llm)
-    model = _with_confidence(model, (heard or materials)[0], options, progress)
+    model = with_confidence(model, (heard or materials)[0], options, progress)
     processes.state().wait_for_everyone()
     processes.from_main(model.save)
     if checkpoint:
@@ -73,7 +71,9 @@ def check(sources: Sequence[Source], out: Path, options: TrainingOptions) -> Non
         raise SercueError(f"{out} already holds a model. Choose another folder, or add --replace.")
     if options.classifiers == ("whisper_kan",) and not any(c.has_audio for c, _ in sources):
         raise SercueError("Whisper-KAN needs audio, and these corpora have only cue tables.")
-    labels = _labels(data.materials(sources, options))
+    data.everyday(options)
+    lines = [read_lines(path) for path in options.lines]
+    labels = _labels(data.materials(sources, options), lines)
     if options.blend:
         _check_blend(_earlier_model(out).speechcue, labels, options)
 
@@ -101,15 +101,22 @@ def middle_layers(depth: int) -> tuple[int, ...]:
     )
 
 
-def _labels(materials: Sequence[Material]) -> tuple[str, ...]:
+def _labels(
+    materials: Sequence[Material], lines: Sequence[Sequence[Example]] = ()
+) -> tuple[str, ...]:
     present = {label for material in materials for label in material.train.label}
+    present |= {line.label for table in lines for line in table}
     if len(present) < 2:
         raise SercueError("Training needs clips of at least two labels.")
     return tuple(label for label in LABELS if label in present)
 
 
 def train_kan(
-    materials: Sequence[Material], out: Path, options: TrainingOptions, progress: Progress | None
+    materials: Sequence[Material],
+    out: Path,
+    options: TrainingOptions,
+    progress: Progress | None,
+    everyday: Sequence[Material] = (),
 ) -> KanPart:
     labels = _labels(materials[:1])
     materials = [material.only(labels) for material in materials]
@@ -134,50 +141,38 @@ def train_kan(
     return KanPart(weights, labels, encoder, records, temperature=round(1 / weight, 4))
 
 
+def _thresholds(
+    acted: Material, everyday: Sequence[Material], progress: Progress | None
+) -> Thresholds:
+    own, *others = (protocols.with_cues(m.corpus, m.train, progress) for m in (acted, *everyday))
+    return fit_lone_thresholds(own, pd.concat(others, ignore_index=True))
+
+
 def _train_llm(
-    model: Model, materials: Sequence[Material], options: TrainingOptions, progress: Progress | None
+    model: Model,
+    materials: Sequence[Material],
+    everyday: Sequence[Material],
+    options: TrainingOptions,
+    progress: Progress | None,
 ) -> tuple[LlmPart, Path]:
-    labels = _labels(materials)
+    lines = [read_lines(path) for path in options.lines]
+    labels = _labels(materials, lines)
     materials = [material.only(labels) for material in materials]
+    everyday = everyday if "neutral" in labels else ()
     analyzer = Analyzer(model, precision=options.precision)
-    train = [data.examples(analyzer, m, m.train, options, progress) for m in materials]
+    train = [data.examples(analyzer, m, m.train, options, progress) for m in materials] + lines
     validation = [data.examples(analyzer, m, m.validation, options, progress) for m in materials]
-    files, checkpoint = train_adapter(train, validation, labels, options, progress)
-    records = tuple(material.record() for material in materials)
+    ordinary = [  # their voices are what counts, so those without words are not transcribed
+        example
+        for m in everyday
+        for example in data.examples(analyzer, m, m.train.fillna({"text": ""}), options, progress)
+    ]
+    files, checkpoint = train_adapter(train, validation, labels, options, progress, ordinary)
+    records = tuple(material.record() for material in (*materials, *everyday))
+    languages = language.of_texts([example.text for corpus in train for example in corpus])
     if options.blend:
         files = blend(files, models.read_files(model.weights(model.speechcue)), options.blend)
         records += tuple(record for record in model.speechcue.data if record not in records)
     weights = models.write_weights(model.folder, "speechcue", files)
-    return LlmPart(weights, labels, options.llm, records, chat=options.chat), checkpoint
-
-
-def _with_confidence(
-    model: Model, material: Material, options: TrainingOptions, progress: Progress | None
-) -> Model:
-    """Fit a new adapter's temperature, and the combined verdict, on the validation clips."""
-    clips = material.validation.sample(frac=1, random_state=0)[:CONFIDENCE_CLIPS]
-    planned = data.requests(material, clips, options, model.thresholds)
-    results = data.analyzed(
-        Analyzer(model, precision=options.precision), planned.values(), progress
-    )
-    judged = [
-        (r, label) for r, label in zip(results, clips.label, strict=True) if isinstance(r, Analysis)
-    ]
-
-    def weights_for(names: Sequence[str], labels: Sequence[str]) -> list[float]:
-        usable = [(r, y) for r, y in judged if y in labels and set(names) <= set(r.predictions)]
-        if not usable:
-            return [1 / len(names)] * len(names)
-        scores = [[log_probabilities(r.predictions[n], labels) for r, _ in usable] for n in names]
-        return fit_weights(list(np.array(scores)), np.array([labels.index(y) for _, y in usable]))
-
-    llm, sharpening = model.speechcue, 1.0
-    if "speechcue" in options.classifiers:
-        (sharpening,) = weights_for(["speechcue"], llm.labels)
-        llm = replace(llm, temperature=round(1 / sharpening, 4))
-    shared = [label for label in model.whisper_kan.labels if label in llm.labels]
-    if len(shared) < 2:
-        return replace(model, speechcue=llm, combined={})
-    of_llm, of_kan = weights_for(["speechcue", "whisper_kan"], shared)
-    combined = {"speechcue": round(of_llm / sharpening, 4), "whisper_kan": of_kan}
-    return replace(model, speechcue=llm, combined=combined)
+    part = LlmPart(weights, labels, options.llm, records, chat=options.chat, languages=languages)
+    return part, checkpoint

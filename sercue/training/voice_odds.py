@@ -6,31 +6,42 @@ noisy target for the adapter than the label.
 
 from collections.abc import Sequence
 
-from sklearn.feature_extraction import DictVectorizer
+import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils.class_weight import compute_sample_weight
 
-from sercue.cues import Readings
+from sercue.cues import CATEGORIES, Readings
+
+EVERYDAY_WEIGHT = 0.35  # of all everyday clips together, where all acted clips weigh 1
 
 
 class VoiceOdds:
-    def __init__(self, voices: Sequence[Readings], labels: Sequence[str]) -> None:
-        self._voices, self._labels = voices, labels
-        self._names = sorted(set(labels))
-        self._by_cues: dict[tuple[str, ...], Pipeline] = {}
+    def __init__(
+        self, acted: Sequence[Readings], labels: Sequence[str], everyday: Sequence[Readings] = ()
+    ) -> None:
+        self._indicators = np.array([_indicators(voice) for voice in (*acted, *everyday)])
+        self._labels = [*labels, *["neutral"] * len(everyday)]
+        plain = np.full(len(everyday), EVERYDAY_WEIGHT * len(acted) / max(len(everyday), 1))
+        self._weights = np.r_[compute_sample_weight("balanced", labels), plain]
+        self._names = sorted(set(self._labels))
+        self._by_cues: dict[bytes, LogisticRegression] = {}
 
     def __call__(self, voice: Readings) -> dict[str, float]:
         """A missing cue's evidence passes to the others, so each set of cues has its own fit."""
-        cues = tuple(reading.cue for reading in voice if reading.category)
-        if not cues or len(self._names) == 1:
+        own = _indicators(voice)
+        cues = own.any(axis=1)
+        if not cues.any() or len(self._names) == 1:
             return dict.fromkeys(self._names, 1 / len(self._names))
-        if cues not in self._by_cues:
-            self._by_cues[cues] = make_pipeline(
-                DictVectorizer(), LogisticRegression(class_weight="balanced", max_iter=500)
-            ).fit([_categories(known, cues) for known in self._voices], self._labels)
-        (odds,) = self._by_cues[cues].predict_proba([_categories(voice, cues)])
+        if cues.tobytes() not in self._by_cues:
+            known = self._indicators[:, cues].reshape(len(self._labels), -1)
+            self._by_cues[cues.tobytes()] = LogisticRegression(max_iter=500).fit(
+                known, self._labels, self._weights
+            )
+        (odds,) = self._by_cues[cues.tobytes()].predict_proba(own[cues].reshape(1, -1))
         return dict(zip(self._names, odds.tolist(), strict=True))
 
 
-def _categories(voice: Readings, cues: Sequence[str]) -> dict[str, str]:
-    return {cue: voice[cue].category or "unknown" for cue in cues}
+def _indicators(voice: Readings) -> np.ndarray:
+    """(cues, categories), with a 1 for each cue that was measured."""
+    names = CATEGORIES[voice.classes]
+    return np.array([[reading.category == name for name in names] for reading in voice], float)

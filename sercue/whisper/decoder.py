@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from sercue.errors import SercueError
 from sercue.whisper.attention import Source, fuse, split_heads
 from sercue.whisper.padding import Padding
 
@@ -49,12 +50,19 @@ class Decoder:
     def padded(self, own: list[Tensor]) -> list[Source]:
         return [padding.after(layer) for padding, layer in zip(self.padding, own, strict=True)]
 
-    def transcribe(self, encoded: Tensor) -> Transcript:
-        """`encoded` is one clip: (1, frames, width)."""
+    def language(self, encoded: Tensor) -> str:
+        sound = self.padded(self.keys_and_values(encoded))
+        return self._likeliest(self.step(self.prompt("<|en|>")[:1], [], sound)[0]).strip("<|>")
+
+    def transcribe(self, encoded: Tensor, language: str | None = None) -> Transcript:
+        """`encoded` is one clip: (1, frames, width). Without a code, the language is detected."""
+        token = language and f"<|{language}|>"
+        if token and token not in (self.languages or ["<|en|>"]):
+            raise SercueError(f"This model's Whisper does not know the language {language}.")
         frames = encoded.shape[1]
         fewest = int((frames - SPARE_FRAMES) * FEWEST_PER_FRAME)
         most = SPARE_TOKENS + int(frames * MOST_PER_FRAME)
-        return self._greedy(self.padded(self.keys_and_values(encoded)), range(fewest, most))
+        return self._greedy(self.padded(self.keys_and_values(encoded)), range(fewest, most), token)
 
     def prompt(self, language: str) -> list[int]:
         settings = self.settings
@@ -84,11 +92,10 @@ class Decoder:
         logits: Tensor = self.parts["output"](network.layer_norm(x))
         return logits[0]
 
-    def _greedy(self, sound: list[Source], expected: range) -> Transcript:
+    def _greedy(self, sound: list[Source], expected: range, language: str | None) -> Transcript:
         past: list[Tensor] = []
-        logits = self.step(self.prompt("<|en|>"), past, sound)
-        language = self._language(logits[0])
-        if language != "<|en|>":
+        logits = self.step(self.prompt(language or "<|en|>"), past, sound)
+        if not language and (language := self._likeliest(logits[0])) != "<|en|>":
             past = []
             logits = self.step(self.prompt(language), past, sound)
         end, tokens = self.settings.eos_token_id, list[int]()
@@ -104,7 +111,7 @@ class Decoder:
         text = self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False).strip()
         return Transcript(text, language.strip("<|>"), plausible=len(tokens) in expected)
 
-    def _language(self, logits: Tensor) -> str:
+    def _likeliest(self, logits: Tensor) -> str:
         scores = dict(
             zip(self.languages, logits[list(self.languages.values())].tolist(), strict=True)
         )

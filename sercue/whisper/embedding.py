@@ -46,11 +46,15 @@ class Embedder:
         pooled = {index: pool(frames).numpy() for index, frames in heard}
         return [pooled[index] for index in range(len(clips))]
 
-    def transcribe(self, clip: Samples, *, exact: bool = False) -> tuple[Vector, Transcript]:
+    def transcribe(
+        self, clip: Samples, *, exact: bool = False, language: str | None = None
+    ) -> tuple[Vector, Transcript]:
         """The embedding and the words from one pass, unless `exact` asks for another path."""
         settings = self.settings
         exact = exact or settings.exact
-        heard = self.whisper.hear(clip, settings.layers, transcribe=True, exact=exact)
+        heard = self.whisper.hear(
+            clip, settings.layers, transcribe=True, exact=exact, language=language
+        )
         assert heard.transcript is not None
         if exact != settings.exact:
             return self.embed([clip])[0], heard.transcript

@@ -78,10 +78,16 @@ class Whisper:
         return hashlib.sha256(b"".join(self._weight_samples[: max(layers) + 1])).hexdigest()[:16]
 
     def hear(
-        self, samples: Samples, layers: Sequence[int], *, transcribe: bool, exact: bool = False
+        self,
+        samples: Samples,
+        layers: Sequence[int],
+        *,
+        transcribe: bool,
+        exact: bool = False,
+        language: str | None = None,
     ) -> Hearing:
         """The frames after `layers` (counted from 1), and the words if they are wanted."""
-        heard = [self._hear(window, layers, transcribe, exact) for window in windows(samples)]
+        heard = [self._hear(w, layers, transcribe, exact, language) for w in windows(samples)]
         if len(heard) == 1:  # joining would cost a copy, and another wait for a turn
             return heard[0]
         parts = [window.transcript for window in heard if window.transcript]
@@ -106,6 +112,13 @@ class Whisper:
                 frames = self._encode([clips[index] for index in batch], length, layers)
                 yield from zip(batch, frames, strict=True)
 
+    @in_turn
+    def language(self, samples: Samples) -> str:
+        """The code of the language that the first window is spoken in."""
+        window = next(windows(samples))
+        state = self._states([window], self._length(window, False), self.depth)[-1]
+        return self._ready_decoder().language(self._encoder.network.layer_norm(state))
+
     def time_words(self, samples: Samples, text: str) -> list[Word]:
         """When each word starts. Past one window, the words are those heard in each window."""
         words, start = [], 0.0
@@ -122,10 +135,12 @@ class Whisper:
         return align(self._ready_decoder(), encoded, text, start=start)
 
     @in_turn
-    def _hear(self, window: Samples, layers: Sequence[int], words: bool, exact: bool) -> Hearing:
+    def _hear(
+        self, window: Samples, layers: Sequence[int], words: bool, exact: bool, language: str | None
+    ) -> Hearing:
         depth = self.depth if words else max(layers)
         states = self._states([window], self._length(window, exact), depth)
-        transcript = self._transcribe(window, states[-1]) if words else None
+        transcript = self._transcribe(window, states[-1], language) if words else None
         return Hearing(self._pick(states, layers, [window])[0], transcript)
 
     @in_turn
@@ -144,10 +159,12 @@ class Whisper:
         picked = torch.stack([states[layer - 1] for layer in layers], 1)
         return [row[:, : speech_frames(clip)] for row, clip in zip(picked, clips, strict=True)]
 
-    def _transcribe(self, window: Samples, last_state: Tensor) -> Transcript:
-        transcript = self._ready_decoder().transcribe(self._encoder.network.layer_norm(last_state))
-        if not transcript.plausible and last_state.shape[1] < WINDOW_FRAMES:
-            return self._transcribe(window, self._states([window], WINDOW_FRAMES, self.depth)[-1])
+    def _transcribe(self, window: Samples, state: Tensor, language: str | None = None) -> Transcript:
+        encoded = self._encoder.network.layer_norm(state)
+        transcript = self._ready_decoder().transcribe(encoded, language)
+        if not transcript.plausible and state.shape[1] < WINDOW_FRAMES:
+            padded = self._states([window], WINDOW_FRAMES, self.depth)[-1]
+            return self._transcribe(window, padded, language)
         return transcript
 
     def _remember_padding(self) -> None:
