@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,7 +20,12 @@ SAMPLE_RATE = 16_000
 Samples = NDArray[np.float32]
 
 # Playlists are left out on purpose: they would make the decoder open other files and addresses.
-_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,matroska,aac,aiff,caf,au,amr,asf,avi,nistsphere,g722"
+_CONTAINERS = (
+    "wav,w64,flac,mp3,ogg,mov,matroska,aac,aiff,caf,au,amr,asf,avi,nistsphere,g722,"
+    "mpegts,mpeg,flv,mxf,dv,rm,ac3,eac3,wv,ape,tta,voc"
+)
+_WITHOUT_STATED_LENGTH = ("aac", "amr", "ac3", "eac3", "mpegts", "mpeg", "voc")
+_HARMLESS_BAD_PACKETS = 3
 _LOWEST_SAMPLE_RATE = 4_000
 _LARGEST_SAMPLE = 2.0**31  # some programs write floats on an integer scale
 _STREAMED_WAV_BYTES = 0x7FFF0000  # recorders that cannot seek write a size this large, or 0
@@ -27,11 +34,19 @@ _LARGEST_OGG_PAGE = 65_307
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
-_TRUNCATED = "The file is truncated or damaged: part of its audio is missing. Copy it again."
+_DAMAGED = "The file is truncated or damaged: part of its audio is missing. Copy it again."
 
 
 class AudioError(SercueError):
     """The input holds nothing that can be analysed."""
+
+
+class CutOff(np.ndarray):
+    """The samples of a file that ends early. Their type says so wherever they are passed."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """A slice keeps the mark; what is computed from the samples does not."""
+        return array[()] if return_scalar else array
 
 
 def load(source: Path | bytes, *, max_seconds: float = limits.MAX_RECORDING_SECONDS) -> Samples:
@@ -43,15 +58,31 @@ def load_channels(
     source: Path | bytes, *, max_seconds: float = limits.MAX_RECORDING_SECONDS
 ) -> Samples:
     """Decode to (channels, samples). Stereo stays apart; more channels are mixed into one."""
-    try:
-        if isinstance(source, bytes):
-            return _decode(io.BytesIO(source), max_seconds)
-        if source.exists() and not source.is_file():
-            raise AudioError("This is a folder or a device, not an audio file.")
-        with source.open("rb") as file:
-            return _decode(file, max_seconds)
-    except OSError as error:
-        raise AudioError(f"Cannot read the file: {error.strerror}.") from error
+    with _opened(source) as (container, cut_off):
+        promised = _promised_seconds(container)
+        _check_length(promised, max_seconds)
+        track = _Track(container)
+        try:
+            channels = _gather(track.frames(), max_seconds)
+        except (av.FFmpegError, ValueError) as error:
+            raise AudioError(_DAMAGED) from error
+    seconds = channels.shape[1] / SAMPLE_RATE
+    if _falls_short(seconds, promised) and not track.joined:
+        if _falls_short(seconds, track.seconds_spanned):  # the gap is not at the end
+            raise AudioError(_DAMAGED)
+        cut_off = True
+    cut_off = cut_off or track.broke_off
+    if not channels.size:
+        raise AudioError(
+            _DAMAGED if cut_off else "The file is empty: it has a header but no audio."
+        )
+    return channels.view(CutOff) if cut_off else channels
+
+
+def stated_seconds(path: Path) -> float | None:
+    """A file's length according to its header, if that has one. Nothing is decoded."""
+    with _opened(path, max_probe_packets="1") as (container, _):
+        return _promised_seconds(container) or None
 
 
 def to_mono(channels: Samples) -> Samples:
@@ -64,7 +95,7 @@ def to_mono(channels: Samples) -> Samples:
     in_use = energy >= 1e-4 * energy[loudest]
     inverted = products[loudest] < -0.5 * np.sqrt(energy) * np.sqrt(energy[loudest])
     weights = np.where(inverted, -1, 1) * in_use / in_use.sum()
-    return weights.astype(np.float32) @ channels
+    return (weights.astype(np.float32) @ channels).view(type(channels))
 
 
 def resample(samples: NDArray[np.floating], rate: float) -> Samples:
@@ -90,31 +121,35 @@ def to_wav(samples: Samples) -> bytes:
     return file.getvalue()
 
 
-def _decode(file: BinaryIO, max_seconds: float) -> Samples:
-    _check_bytes(file)
+@contextmanager
+def _opened(
+    source: Path | bytes, **options: str
+) -> Iterator[tuple[av.container.InputContainer, bool]]:
+    """The container, and whether the file's bytes show that it was cut off."""
     try:
-        container = av.open(
-            file, "r", container_options={"format_whitelist": _CONTAINERS}, **_LENIENT_TAGS
-        )
+        if isinstance(source, Path) and source.exists() and not source.is_file():
+            raise AudioError("This is a folder or a device, not an audio file.")
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            _check_bytes(file)
+            cut_off = _is_cut_off(file)
+            with _container(file, options) as container:
+                if not container.streams.audio:
+                    raise AudioError("The file has no audio track.")
+                yield container, cut_off
+    except OSError as error:
+        raise AudioError(f"Cannot read the file: {error.strerror}.") from error
+
+
+def _container(file: BinaryIO, options: dict[str, str]) -> av.container.InputContainer:
+    file.seek(0)
+    try:
+        options = {"format_whitelist": _CONTAINERS, **options}
+        return av.open(file, "r", container_options=options, **_LENIENT_TAGS)
     except (av.FFmpegError, OSError) as error:
         raise AudioError(
             "The file is not audio, or is too damaged or truncated to open. "
             "Use WAV, FLAC, MP3, OGG, M4A, WebM or MP4."
         ) from error
-    with container:
-        if not container.streams.audio:
-            raise AudioError("The file has no audio track.")
-        promised = _promised_seconds(container)
-        _check_length(promised, max_seconds)
-        try:
-            channels = _gather(_frames(container), max_seconds)
-        except (av.FFmpegError, ValueError) as error:
-            raise AudioError(_TRUNCATED) from error
-    if channels.shape[1] / SAMPLE_RATE < 0.95 * promised - 0.15:
-        raise AudioError(_TRUNCATED)
-    if not channels.size:
-        raise AudioError("The file is empty: it has a header but no audio.")
-    return channels
 
 
 def _check_bytes(file: BinaryIO) -> None:
@@ -127,27 +162,37 @@ def _check_bytes(file: BinaryIO) -> None:
         raise AudioError(f"The file is over the limit of {limits.MAX_UPLOAD_BYTES >> 20} MB.")
     if head.startswith(b"version https://git-lfs"):
         raise AudioError("The file is a Git LFS pointer, not audio. Fetch it with `git lfs pull`.")
+
+
+def _is_cut_off(file: BinaryIO) -> bool:
+    """For the formats whose length the decoder takes from the size of the file."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    head = file.read(64)
     if head.startswith(b"RIFF"):
-        promised = int.from_bytes(head[4:8], "little")
-        if size + len(head) < promised < _STREAMED_WAV_BYTES:
-            raise AudioError(_TRUNCATED)
+        return size + len(head) < int.from_bytes(head[4:8], "little") < _STREAMED_WAV_BYTES
+    if head.startswith(b"RF64"):
+        return size + len(head) < int.from_bytes(head[20:28], "little")
     if head.startswith(b"OggS"):
         file.seek(max(0, size - _LARGEST_OGG_PAGE))
         page = file.read().rpartition(b"OggS")[2]
-        if len(page) < 23 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]]):
-            raise AudioError(_TRUNCATED)
-    file.seek(0)
+        return len(page) < 23 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]])
+    return False
 
 
 def _promised_seconds(container: av.container.InputContainer) -> float:
     """The length that the header states, or 0 where the decoder could only guess it."""
     stream = container.streams.audio[0]
     name = container.format.name
-    if name in ("aac", "amr") or (name == "mp3" and not stream.start_time):
+    if name in _WITHOUT_STATED_LENGTH or (name == "mp3" and not stream.start_time):
         return 0.0
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+
+
+def _falls_short(seconds: float, expected: float) -> bool:
+    return seconds < 0.95 * expected - 0.15
 
 
 def _check_length(seconds: float, max_seconds: float) -> None:
@@ -158,44 +203,74 @@ def _check_length(seconds: float, max_seconds: float) -> None:
         raise AudioError(f"The recording is longer than the limit of {limit}. Cut it into parts.")
 
 
-def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    """Decoded float frames of about a second each, since small ones are slow to handle."""
-    stream = container.streams.audio[0]
-    if stream.codec_context is None:
-        raise AudioError("The audio is in a codec that cannot be decoded. Convert it to WAV.")
-    if (channels := stream.codec_context.channels) > limits.MAX_CHANNELS:
-        raise AudioError(f"The file has {channels} channels; the limit is {limits.MAX_CHANNELS}.")
-    to_float = av.AudioResampler(format="flt", frame_size=32_768)
-    bad_packets = 0
-    for packet in container.demux(stream):
+class _Track:
+    """The first audio track of a container, decoded as far as it goes."""
+
+    def __init__(self, container: av.container.InputContainer) -> None:
+        self._container, self._stream = container, container.streams.audio[0]
+        self.broke_off = False
+        self.joined = False  # from several MP3s, whose total length no header states
+        self.seconds_spanned = 0.0  # by the timestamps, so with any gaps
+
+    def frames(self) -> Iterator[av.AudioFrame]:
+        if self._stream.codec_context is None:
+            raise AudioError("The audio is in a codec that cannot be decoded. Convert it to WAV.")
+        bad_packets, first = 0, None
+        for packet in self._packets():
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                is_tag = any(mark in bytes(packet) for mark in (b"ID3", b"TAG"))
+                self.joined |= is_tag and self._container.format.name == "mp3"
+                bad_packets += not is_tag
+                self.broke_off = bad_packets > _HARMLESS_BAD_PACKETS
+                continue
+            for frame in frames:
+                if self.broke_off and packet.size:
+                    raise AudioError(_DAMAGED)
+                if frame.time is not None:
+                    first = frame.time if first is None else first
+                    self.seconds_spanned = frame.time - first
+                frame.pts = None
+                yield frame
+
+    def _packets(self) -> Iterator[av.Packet]:
         try:
-            frames = packet.decode()
+            yield from self._container.demux(self._stream)
         except av.InvalidDataError:
-            bad_packets += 1
-            if bad_packets > 3:  # a tag at the end of an MP3 looks like a bad packet or two
-                raise
-            continue
-        for frame in frames:
-            frame.pts = None
-            yield from to_float.resample(frame)
-    yield from to_float.resample(None)
+            self.broke_off = True
 
 
 def _gather(frames: Iterator[av.AudioFrame], max_seconds: float) -> Samples:
     """Resample while decoding, so that memory holds the 16 kHz audio once and nothing more."""
-    gathered = bytearray()
-    stream = None
-    seconds, width = 0.0, 1
-    for frame in frames:
-        block = frame.to_ndarray().reshape(frame.samples, -1).astype(np.float32, copy=False)
-        block = np.nan_to_num(block, posinf=0, neginf=0).clip(-_LARGEST_SAMPLE, _LARGEST_SAMPLE)
-        if block.shape[1] > 2:
-            block = block.mean(axis=1, keepdims=True)
-        width = block.shape[1]
-        stream = stream or resampler(frame.sample_rate, width)
-        seconds += frame.samples / frame.sample_rate
-        _check_length(seconds, max_seconds)
-        gathered += stream.resample_chunk(block).tobytes()
-    if stream:
+    parts, seconds = [], 0.0
+    # Joined files and broadcasts change their rate or their channels on the way.
+    for (rate, count, *_), alike in groupby(frames, _format_of):
+        if count > limits.MAX_CHANNELS:
+            raise AudioError(f"The file has {count} channels; the limit is {limits.MAX_CHANNELS}.")
+        width = 2 if count == 2 else 1
+        stream, gathered = resampler(rate, width), bytearray()
+        for block in _blocks(alike):
+            seconds += len(block) / rate
+            _check_length(seconds, max_seconds)
+            gathered += stream.resample_chunk(block).tobytes()
         gathered += stream.resample_chunk(np.zeros((0, width), np.float32), last=True).tobytes()
-    return np.frombuffer(gathered, np.float32).reshape(-1, width).T
+        parts.append(np.frombuffer(gathered, np.float32).reshape(-1, width).T)
+    if len(parts) < 2:
+        return parts[0] if parts else np.zeros((1, 0), np.float32)
+    width = max(map(len, parts))
+    return np.hstack([np.broadcast_to(part, (width, part.shape[1])) for part in parts])
+
+
+def _format_of(frame: av.AudioFrame) -> tuple[int, int, str, str]:
+    return frame.sample_rate, frame.layout.nb_channels, frame.layout.name, frame.format.name
+
+
+def _blocks(frames: Iterator[av.AudioFrame]) -> Iterator[Samples]:
+    """(samples, channels) of about a second each, since small frames are slow to handle."""
+    to_float = av.AudioResampler(format="flt", frame_size=32_768)
+    for frame in chain(frames, [None]):
+        for large in to_float.resample(frame):
+            block = large.to_ndarray().reshape(large.samples, -1).astype(np.float32, copy=False)
+            block = np.nan_to_num(block, posinf=0, neginf=0).clip(-_LARGEST_SAMPLE, _LARGEST_SAMPLE)
+            yield block.mean(axis=1, keepdims=True) if block.shape[1] > 2 else block

@@ -44,10 +44,11 @@ def decode(source: Source, max_seconds: float = limits.MAX_RECORDING_SECONDS) ->
 
 def measure_one(source: Source, max_seconds: float = limits.MAX_RECORDING_SECONDS) -> Measured:
     samples = decode(source, max_seconds)
-    speech = find_speech(samples)
+    speech = find_speech(np.asarray(samples))
     measurements, contours = measure(speech.samples)
     digest = cache.key(samples.tobytes())
-    return Measured(measurements, speech.duration, digest, quality.flags(speech), speech, contours)
+    flags = quality.flags(speech, cut_off=isinstance(samples, audio.CutOff))
+    return Measured(measurements, speech.duration, digest, flags, speech, contours)
 
 
 def measure_many(sources: Sequence[Source]) -> list[Measured | AudioError]:

@@ -9,6 +9,7 @@ from sercue.speech import Speech
 CLIPPING = "The recording is clipped: turn the microphone down or move back from it."
 NOISE = "There is heavy background noise."
 TELEPHONE = "The recording has telephone bandwidth: nothing above 4 kHz."
+ENDS_EARLY = "The recording ends early: the file was cut off, and its end is missing."
 
 _CLIPPED_SHARE = 0.01
 _NOISY_DB = 15
@@ -16,12 +17,13 @@ _MISSING_TREBLE_DB = 30
 _FRAMES = 60
 
 
-def flags(speech: Speech) -> tuple[str, ...]:
+def flags(speech: Speech, *, cut_off: bool = False) -> tuple[str, ...]:
     """One short sentence for each fault. None of them depends on the gain."""
     found = {
         CLIPPING: _share_at_ceiling(speech.samples) > _CLIPPED_SHARE,
         NOISE: speech.signal_to_noise < _NOISY_DB,
         TELEPHONE: _treble_drop(speech.samples) > _MISSING_TREBLE_DB,
+        ENDS_EARLY: cut_off,
     }
     return tuple(sentence for sentence, present in found.items() if present)
 

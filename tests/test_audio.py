@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from signals import line, noise, silence
 
-from sercue import audio
+from sercue import audio, measuring, quality
 from sercue.audio import SAMPLE_RATE, AudioError
 
 VOICE = line(1) / 2
@@ -23,6 +23,13 @@ CODECS = {
     "webm": "libopus",
     "mp4": "aac",
     "wav": "pcm_s16le",
+    "aiff": "pcm_s16be",
+    "mpegts": "ac3",
+    "mpeg": "mp2",
+    "flv": "aac",
+    "ac3": "ac3",
+    "adts": "aac",
+    "wv": "wavpack",
 }
 
 
@@ -32,23 +39,25 @@ def wav(samples, rate=SAMPLE_RATE, subtype="PCM_16", format="WAV"):
     return file.getvalue()
 
 
-def encoded(container, *, sound=True):
+def encoded(container, *, sound=True, rate=48_000, layout="mono", voice=VOICE):
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
-        track = sound and output.add_stream(CODECS[container], rate=48_000, layout="mono")
+        track = sound and output.add_stream(CODECS[container], rate=rate, layout=layout)
         if container == "mp4":
             video = output.add_stream("mpeg4", rate=1, width=16, height=16)
             output.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode())
         if track:
-            samples = soxr.resample(VOICE, SAMPLE_RATE, 48_000)[None]
-            frame = av.AudioFrame.from_ndarray(samples, format="flt", layout="mono")
-            frame.sample_rate, frame.pts = 48_000, 0
+            samples = np.stack(
+                [soxr.resample(voice, SAMPLE_RATE, rate)] * len(av.AudioLayout(layout).channels)
+            )
+            frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout=layout)
+            frame.sample_rate, frame.pts = rate, 0
             output.mux(track.encode(frame) + track.encode())
     return file.getvalue()
 
 
 def assert_is_the_voice(samples):
-    assert samples.dtype == np.float32
+    assert (type(samples), samples.dtype) == (np.ndarray, np.float32)
     assert abs(len(samples) - len(VOICE)) < 0.08 * SAMPLE_RATE
     assert np.linalg.norm(samples) == pytest.approx(np.linalg.norm(VOICE), rel=0.08)
 
@@ -67,11 +76,69 @@ def test_each_container_whatever_its_name(container, tmp_path):
     assert np.array_equal(audio.load(path), audio.load(path.read_bytes()))
 
 
-@pytest.mark.parametrize("container", CODECS)
-def test_half_a_file_is_called_truncated(container):
-    whole = encoded(container)
-    with pytest.raises(AudioError, match="truncated"):
-        audio.load(whole[: len(whole) * 6 // 10])
+@pytest.mark.parametrize("container", ["mp3", "adts", "mpegts"])
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [(44_100, "mono"), (48_000, "mono")],
+        [(48_000, "mono"), (48_000, "stereo")],
+        [(48_000, "stereo"), (32_000, "mono")] * 3,
+    ],
+)
+def test_joined_files_may_change_their_rate_and_channels(container, parts):
+    joined = b"".join(encoded(container, rate=rate, layout=layout) for rate, layout in parts)
+    samples = audio.load(joined)
+    assert type(samples) is np.ndarray
+    assert len(samples) == pytest.approx(len(parts) * len(VOICE), rel=0.04)
+    for part in np.array_split(samples, len(parts)):
+        assert np.linalg.norm(part) == pytest.approx(np.linalg.norm(VOICE), rel=0.08)
+
+
+@pytest.mark.parametrize("container", ["wav", "aiff", "flac", "mp3", "ogg", "webm", "flv", "wv"])
+def test_a_file_that_was_cut_off_gives_what_it_holds_and_says_so(container):
+    whole = encoded(container, voice=np.tile(VOICE, 3))
+    samples, all_samples = audio.load(whole[: len(whole) * 6 // 10]), audio.load(whole)
+    assert isinstance(samples, audio.CutOff)
+    assert 0.45 < len(samples) / len(all_samples) < 0.7
+    assert np.allclose(samples[:-2000], all_samples[: len(samples) - 2000], atol=1e-4)
+
+
+@pytest.mark.parametrize("format", ["WAV", "RF64"])
+def test_ending_early_is_flagged_whoever_decoded_the_file(format):
+    whole = wav(np.stack([VOICE, VOICE], axis=1), format=format)
+    cut = whole[: len(whole) * 2 // 3]
+    for source in (cut, audio.load(cut), audio.to_mono(audio.load_channels(cut))[None][0]):
+        assert quality.ENDS_EARLY in measuring.measure_one(source).flags
+    assert quality.ENDS_EARLY not in measuring.measure_one(whole).flags
+    assert type(audio.load(cut).max()) is np.float32
+
+
+def test_a_cut_off_mp4_opens_if_its_index_comes_first(tmp_path):
+    path = tmp_path / "call.m4a"
+    with (
+        av.open(io.BytesIO(encoded("ipod"))) as whole,
+        av.open(path, "w", options={"movflags": "faststart"}) as output,
+    ):
+        track = output.add_stream_from_template(whole.streams.audio[0])
+        for packet in (packet for packet in whole.demux() if packet.size):
+            packet.stream = track
+            output.mux(packet)
+    samples = audio.load(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    assert isinstance(samples, audio.CutOff) and 0.4 < len(samples) / len(VOICE) < 0.7
+
+
+def test_a_wav_whose_recorder_never_wrote_the_sizes():
+    content = bytearray(wav(VOICE))
+    content[4:8], content[40:44] = (36).to_bytes(4, "little"), bytes(4)
+    assert_is_the_voice(audio.load(bytes(content)))
+
+
+@pytest.mark.parametrize("container", ["flac", "ogg", "ipod"])
+def test_a_gap_in_the_middle_is_called_damage(container):
+    whole = encoded(container, voice=np.tile(VOICE, 3))
+    third = len(whole) // 3
+    with pytest.raises(AudioError, match="damaged"):
+        audio.load(whole[:third] + bytes(third) + whole[2 * third :])
 
 
 def test_tags_that_are_not_utf8_do_no_harm():
@@ -104,6 +171,8 @@ def test_samples_that_are_not_numbers_become_silence():
     [
         (b"", "empty"),
         (wav(silence(0)), "empty"),
+        (wav(VOICE)[:44], "truncated"),
+        (encoded("ipod")[:9000], "truncated"),
         (b"Dear diary, " * 50, "not audio"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS"),
         (encoded("mp4", sound=False), "no audio track"),

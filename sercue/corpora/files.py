@@ -14,6 +14,8 @@ from sercue.errors import SercueError
 AUDIO_EXTENSIONS = (
     *("wav", "flac", "aiff", "aif", "aifc", "caf", "au", "sph", "opus", "ogg", "oga", "m4a"),
     *("aac", "mp3", "wma", "amr", "webm", "mp4", "mov", "mkv", "avi", "flv", "3gp"),
+    *("w64", "wv", "ape", "mka", "m4b", "weba", "mp2", "ac3"),
+    *("m4v", "wmv", "mts", "m2ts", "ts", "mpg", "mpeg", "vob", "mxf", "3g2"),
 )
 MISSING = "missing audio"
 EMPTY = "empty file"
