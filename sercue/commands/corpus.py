@@ -4,11 +4,15 @@ import argparse
 import json
 from collections import Counter
 
+_NOTES_SHOWN = 10
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="a corpus folder, table or Parquet file")
     parser.add_argument("--labels", metavar="SET", help="a,b,c, iemocap4 or iemocap6")
-    parser.add_argument("--excluded", action="store_true", help="also list each excluded clip")
+    parser.add_argument(
+        "--excluded", action="store_true", help="also list each excluded clip, and every note"
+    )
     parser.add_argument("--json", action="store_true")
 
 
@@ -31,10 +35,16 @@ def run(args: argparse.Namespace) -> int:
     }
     left_out = excluded[["file", "reason"]].to_dict("records") if args.excluded else []
     if args.json:
+        summary["notes"] = corpus.notes
         print(json.dumps(summary | ({"excluded_clips": left_out} if args.excluded else {})))
         return 0
     for name, value in summary.items():
         print(f"{name.replace('_', ' '):12} {_as_text(value)}")
+    shown = corpus.notes if args.excluded else corpus.notes[:_NOTES_SHOWN]
+    for note in shown:
+        print(f"Note: {note}")
+    if more := len(corpus.notes) - len(shown):
+        print(f"There are {more:,} more notes; --excluded lists them.")
     for clip in left_out:
         print(f"Excluded {clip['file']}: {clip['reason']}")
     return 0

@@ -1,11 +1,13 @@
 """Recognises a corpus from its path. Each layout has one reader, and all give one table."""
 
+import os
 from pathlib import Path
 from types import ModuleType
 
 from sercue.corpora import crema_d, emodb, folders, iemocap, meld, parquet, ravdess, table
 from sercue.corpora.corpus import Corpus
-from sercue.corpora.files import subfolders
+from sercue.corpora.fields import find_split
+from sercue.corpora.files import subfolders, unquoted
 from sercue.corpora.listing import assemble
 from sercue.errors import SercueError
 
@@ -23,11 +25,16 @@ def open_corpus(path: str | Path, labels: str | None = None) -> Corpus:
 
     `labels` is "a,b,c" or a named set; clips with other labels are excluded.
     """
+    if not os.path.lexists(path):
+        path = unquoted(str(path))
     if not str(path).strip():
         raise SercueError("No corpus was given. Give the path of its folder or table.")
     try:
         root = _locate(Path(path).expanduser().resolve(strict=True))
-        reader = _reader_for(root) or (parquet if root.suffix.lower() == ".parquet" else table)
+        if root.is_dir():
+            reader = _reader_for(root) or folders
+        else:
+            reader = parquet if root.suffix.lower() == ".parquet" else table
         return assemble(reader.read(root), root, labels)
     except OSError as error:
         raise SercueError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
@@ -42,7 +49,9 @@ def find_corpora(folder: str | Path, *, depth: int = _SEARCH_DEPTH) -> list[Path
         below = subfolders(folder) if depth else []
     except OSError:
         return []
-    return [found for child in below for found in find_corpora(child, depth=depth - 1)]
+    found = [path for child in below for path in find_corpora(child, depth=depth - 1)]
+    parts = all(path.parent == folder and folders.is_part(path.name) for path in found)
+    return [folder] if parts and _are_label_folders(found) else found
 
 
 def _locate(path: Path) -> Path:
@@ -52,10 +61,21 @@ def _locate(path: Path) -> Path:
             f"Found no corpus in {path}. Expected IEMOCAP, MELD, CREMA-D, RAVDESS, EmoDB, Parquet "
             "files, a folder per label, or a table with the columns file and label."
         )
+    # Only the user's pointing at them tells `anna` and `ben` from two corpora.
+    parents = {corpus.parent for corpus in found}
+    if len(parents) > 1:
+        parents = {parent.parent if find_split(parent.name) else parent for parent in parents}
+    if len(parents) == 1 and _are_label_folders(found):
+        return parents.pop()
     if len(found) > 1:
         names = ", ".join(str(corpus.relative_to(path)) for corpus in found[:8])
         raise SercueError(f"{path} holds several corpora ({names}). Give the path of one.")
     return found[0]
+
+
+def _are_label_folders(found: list[Path]) -> bool:
+    """Whether there are several, and each has a folder per label and nothing else to go by."""
+    return len(found) > 1 and all(_reader_for(path) in (folders, None) for path in found)
 
 
 def _reader_for(path: Path) -> ModuleType | None:

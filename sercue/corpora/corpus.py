@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from sercue.corpora.recordings import Recordings, Span
+
 CUE_COLUMNS = ("volume", "volume_variation", "pitch", "pitch_variation", "rate", "duration")
 # Python objects, so that a missing value is None whichever pandas is installed.
 OBJECT_COLUMNS = (
@@ -43,6 +45,9 @@ class Corpus:
     label_set: str | None = None
     ratings: Mapping[str, Sequence[Rating]] = field(default_factory=dict, repr=False)
     embedded: Mapping[str, Callable[[], bytes]] = field(default_factory=dict, repr=False)
+    spans: Mapping[str, Span] = field(default_factory=dict, repr=False)  # of the file at `path`
+    notes: Sequence[str] = field(default=(), repr=False)  # what was left out or had to be assumed
+    _recordings: Recordings = field(default_factory=Recordings, repr=False)
 
     @property
     def has_audio(self) -> bool:
@@ -53,7 +58,10 @@ class Corpus:
         """The audio of a clip or of any dialogue turn; None where there is none."""
         if clip_id in self.embedded:
             return self.embedded[clip_id]()
-        return Path(self._paths[clip_id]) if clip_id in self._paths else None
+        if clip_id not in self._paths:
+            return None
+        path = Path(self._paths[clip_id])
+        return self._recordings.cut(path, self.spans[clip_id]) if clip_id in self.spans else path
 
     def raters(self, clip_id: str) -> pd.DataFrame:
         """One row for each rater; empty where the corpus does not name its raters."""

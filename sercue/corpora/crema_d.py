@@ -75,7 +75,7 @@ def _read_votes(path: Path) -> dict[str, dict[str, float]]:
     columns = Columns({"number": "", "file": "filename", **_VOTED}, ("file", *_VOTED))
     return {
         RENAMED.get(row["file"], row["file"]): {
-            label: int(count) for label in _VOTED if (count := number(row[label], path))
+            label: int(count) for label in _VOTED if (count := number(row, label))
         }
         for row in read_sheet(path, columns)
         if row["number"].startswith("1")

@@ -2,31 +2,34 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
-from sercue.corpora import iemocap
+from sercue.corpora import dialogues, iemocap, msp_podcast
 from sercue.corpora.files import AudioFile
 from sercue.corpora.listing import Entry, Listing, with_unique_ids
-from sercue.corpora.sheets import Row, number, plain
+from sercue.corpora.sheets import Columns, PlacedRow, number, plain, to_number
 from sercue.errors import SercueError
+from sercue.labels import find_label
 
 HEADINGS = {
     "file": "file filename filepath path audio audiofile audiofilename audiopath wav wavfile "
-    "wavpath clip recording",
-    "label": "label emotion majoremotion emotionlabel labels emotions class",
+    "wavpath clip recording audiofilepath",
+    "label": "label emotion majoremotion emotionlabel labels emotions class "
+    "emoclass emotionclass emotionname labelname labeltext",
     "text": "text transcript transcription utterance sentence",
-    "speaker": "speaker speakerid speakername actor actorid",
+    "speaker": "speaker speakerid speakername actor actorid spkrid spkid spk",
     "gender": "gender sex",
     "age": "age",
     "session": "session sessionid",
     "dialogue": "dialogue dialog dialogueid dialogid conversation conversationid",
     "turn": "turn",
-    "split": "split partition",
+    "split": "split partition splitset subset set",
     "valence": "valence emoval",
     "activation": "activation arousal emoact",
     "dominance": "dominance emodom",
 }
-_NOT_GIVEN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
+_RATINGS = ("valence", "activation", "dominance")
+_NOT_GIVEN = ("", "-", "?", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "unknown")
+_FAILED_FORMULA = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 _YEARS = re.compile(r"[0-9]{1,3}(\.[0-9]+)?")  # "twenties" or "18-25" gives no age
 _GENDERS = {
     **dict.fromkeys(("f", "female", "w", "woman"), "female"),
@@ -35,12 +38,14 @@ _GENDERS = {
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev", "devel", "development"), "validation"),
-    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("eval", "evaluation"), "evaluation"),  # `listing` decides which it is
 }
 
 
 def find_split(word: str) -> str | None:
-    return _SPLITS.get(word.casefold())
+    """The split that `Test`, `test2` or `test set` means."""
+    return _SPLITS.get(word.casefold().removesuffix("set").rstrip("0123456789 _-"))
 
 
 def split_in_name(stem: str) -> str | None:
@@ -48,44 +53,86 @@ def split_in_name(stem: str) -> str | None:
     return next(filter(None, map(find_split, re.split(r"[\W_]", stem))), None)
 
 
+def split_in_path(folders: str) -> str | None:
+    """The split of the innermost folder that mentions one."""
+    return next(filter(None, map(split_in_name, reversed(folders.split("/")))), None)
+
+
+COLUMNS = Columns(
+    HEADINGS,
+    required=("label",),
+    tests={"label": find_label, "split": find_split},
+    vague=("subset", "set"),
+)
+
+
 def entry(
-    row: Row, clip: AudioFile, table: Path, position: int, *, split: str | None, reason: str | None
+    row: PlacedRow, clip: AudioFile, position: int, *, split: str | None, reason: str | None
 ) -> Entry:
     """A row as a clip. Without a turn column, the rows are in the order of the dialogue."""
-    given = {name: "" if cell.casefold() in _NOT_GIVEN else cell for name, cell in row.items()}
-    if given["split"] and not find_split(given["split"]):
+    place, notes = row.place, []
+    text = row["text"]
+    for column in place.headings:
+        cell = row[column]
+        if cell.casefold() in _NOT_GIVEN:
+            row[column] = ""
+        elif _FAILED_FORMULA.fullmatch(cell) or (column in _RATINGS and not _is_number(cell)):
+            row[column] = ""
+            notes.append(f"{place.cell(column)}: {cell[:40]!r} is no {column}, and is left out.")
+    if row["split"] and not find_split(row["split"]):
         raise SercueError(
-            f"{table} puts {clip.file[:80]!r} in the split {given['split'][:40]!r}. "
+            f"{place.cell('split')}: {row['split'][:40]!r} is not a split. "
             "Write train, validation or test, or rename the column."
         )
-    turn = number(given["turn"], table)
+    turn = number(row, "turn")
+    valence, activation, dominance = (number(row, column) for column in _RATINGS)
     return Entry(
         clip.stem,
         clip.file,
         clip.path or None,
-        label=given["label"],
-        text=row["text"] or None,
-        speaker=given["speaker"] or None,
-        gender=_GENDERS.get(plain(given["gender"])),
-        age=float(given["age"]) if _YEARS.fullmatch(given["age"]) else None,
-        session=given["session"] or None,
-        dialogue=given["dialogue"] or None,
+        label=row["label"],
+        text=None if _FAILED_FORMULA.fullmatch(text) else text or None,  # "None" may be said
+        speaker=row["speaker"] or None,
+        gender=_GENDERS.get(plain(row["gender"])),
+        age=float(row["age"]) if _YEARS.fullmatch(row["age"]) else None,
+        session=row["session"] or None,
+        dialogue=row["dialogue"] or None,
         turn=position if turn is None else int(turn),
-        split=find_split(given["split"]) or split,
-        valence=number(given["valence"], table),
-        activation=number(given["activation"], table),
-        dominance=number(given["dominance"], table),
+        split=find_split(row["split"]) or split,
+        valence=valence,
+        activation=activation,
+        dominance=dominance,
         reason=reason,
+        place=place,
+        notes=tuple(notes),
     )
 
 
 def listing(name: str, format: str, entries: list[Entry]) -> Listing:
     """A copy of IEMOCAP is known by its ids, and keeps its speakers, splits and licence."""
-    if not iemocap.holds_iemocap(entries):
-        return Listing(name, format, with_unique_ids(entries))
-    # Such copies are sorted by id, or shuffled: only the release tells the order of the turns.
-    known = [iemocap.identified(clip) for clip in entries]
-    if not any(clip.split == "test" for clip in entries):
-        known = iemocap.with_splits(known)
-    ordered = [replace(new, dialogue=old.dialogue) for new, old in zip(known, entries, strict=True)]
-    return Listing(name, format, with_unique_ids(ordered), licensed=True)
+    entries, notes = dialogues.told_apart(_with_evaluation_decided(entries))
+    entries = msp_podcast.with_labels_spelled_out(entries)
+    licensed = msp_podcast.holds_msp_podcast(entries)
+    if iemocap.holds_iemocap(entries):
+        # Such copies are sorted by id, or shuffled: only the release tells the order of the turns.
+        known = [iemocap.identified(clip) for clip in entries]
+        if not any(clip.split == "test" for clip in entries):
+            known = iemocap.with_splits(known)
+        pairs = zip(known, entries, strict=True)
+        entries, licensed = [replace(new, dialogue=old.dialogue) for new, old in pairs], True
+    return Listing(name, format, with_unique_ids(entries), licensed=licensed, notes=tuple(notes))
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        to_number(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def _with_evaluation_decided(entries: list[Entry]) -> list[Entry]:
+    """Between `train` and `test`, as in ESD, "evaluation" is for validation. Else it is test."""
+    splits = {entry.split for entry in entries}
+    meant = "validation" if "test" in splits and "validation" not in splits else "test"
+    return [replace(x, split=meant) if x.split == "evaluation" else x for x in entries]

@@ -22,6 +22,7 @@ EMPTY = "empty file"
 LFS_POINTER = "Git LFS pointer in place of audio (run git lfs pull, or sercue download)"
 LFS_POINTER_START = b"version https://git-lfs"
 _LONGEST_POINTER_BYTES = 1024
+_QUOTES = set("\"'“”„‘’")
 _RANK = {extension: rank for rank, extension in enumerate(AUDIO_EXTENSIONS)}
 
 
@@ -59,6 +60,12 @@ def is_audio(name: str) -> bool:
 def stem_of(name: str) -> str:
     """A file name without its audio extension. Other dots are part of the stem."""
     return name.rpartition(".")[0] if is_audio(name) else name
+
+
+def unquoted(path: str) -> str:
+    """Without the quotes that "Copy as path", a terminal or a word processor puts round it."""
+    path = path.strip()
+    return path[1:-1] if len(path) > 1 and {path[0], path[-1]} <= _QUOTES else path
 
 
 def subfolders(folder: Path) -> list[Path]:

@@ -10,12 +10,16 @@ import pandas as pd
 from sercue import limits
 from sercue.corpora import files
 from sercue.corpora.corpus import NUMBER_COLUMNS, OBJECT_COLUMNS, Corpus, Rating
+from sercue.corpora.recordings import Span
+from sercue.corpora.sheets import Place
 from sercue.errors import SercueError
 from sercue.labels import LABELS, find_label, merged_labels, parse_labels
 
 NO_CUES = "missing from the cue table"
 DUPLICATE = "duplicate of another clip"
 _UNREADABLE = (files.MISSING, files.EMPTY, files.LFS_POINTER, NO_CUES)
+# The column that a reason with this word in it is about.
+_COLUMN_BY_WORD = {"label": "label", "raters": "label", "transcript": "text", "segment": "start"}
 _EXCLUDED_COLUMNS = ["id", "file", "reason", "split", "speaker", "session"]
 _TURN_COLUMNS = ["id", "dialogue", "turn", "speaker", "text", "path", "label"]
 
@@ -47,6 +51,8 @@ class Entry:
     rate: float | None = None
     duration: float | None = None
     reason: str | None = None  # set by a reader that already knows why the clip cannot be used
+    place: Place | None = None  # in a table
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class Listing:
     needs_files: bool = True  # False for cue tables and embedded audio
     ratings: Mapping[str, Sequence[Rating]] = field(default_factory=dict)
     embedded: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+    spans: Mapping[str, Span] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 def assemble(listing: Listing, root: Path, label_set: str | None) -> Corpus:
@@ -69,9 +77,7 @@ def assemble(listing: Listing, root: Path, label_set: str | None) -> Corpus:
     clips = listed[listed["reason"].isna()].drop(columns="reason")
     excluded = listed.loc[listed["reason"].notna(), _EXCLUDED_COLUMNS]
     if clips.empty:
-        causes = Counter(excluded["reason"]).most_common(3)
-        found = "; ".join(f"{reason}: {count:,}" for reason, count in causes) or "it lists none"
-        raise SercueError(f"No clip of {root} can be used ({found}).")
+        raise SercueError(_explain_no_clips(listing, root, excluded["reason"]))
     turns = table.loc[table["dialogue"].notna() & (table["reason"] != DUPLICATE), _TURN_COLUMNS]
     present = set(clips["label"])
     return Corpus(
@@ -88,6 +94,8 @@ def assemble(listing: Listing, root: Path, label_set: str | None) -> Corpus:
         label_set=label_set,
         ratings=listing.ratings,
         embedded=listing.embedded,
+        spans=listing.spans,
+        notes=(*listing.notes, *(note for entry in listing.entries for note in entry.notes)),
     )
 
 
@@ -100,6 +108,16 @@ def with_unique_ids(entries: Sequence[Entry]) -> list[Entry]:
         replace(entry, id=f"{place}/{entry.id}") if place and uses[entry.id] > 1 else entry
         for entry, place in zip(entries, places, strict=True)
     ]
+
+
+def _explain_no_clips(listing: Listing, root: Path, reasons: pd.Series) -> str:
+    causes = Counter(reasons).most_common(3)
+    found = "; ".join(f"{reason}: {count:,}" for reason, count in causes) or "it lists none"
+    message = f"No clip of {root} can be used ({found})."
+    if causes and (place := listing.entries[(reasons == causes[0][0]).idxmax()].place):
+        blamed = (column for word, column in _COLUMN_BY_WORD.items() if word in causes[0][0])
+        return f"{message} See {place.cell(next(blamed, 'file'))}."
+    return message
 
 
 def _tabulate(entries: Sequence[Entry], merged: Mapping[str, str]) -> pd.DataFrame:

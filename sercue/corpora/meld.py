@@ -7,7 +7,7 @@ from pathlib import Path
 from sercue.corpora.corpus import CUE_COLUMNS
 from sercue.corpora.files import AudioFile, audio_files, index_by, stem_of, subfolders
 from sercue.corpora.listing import NO_CUES, Entry, Listing
-from sercue.corpora.sheets import Columns, number, plain, read_sheet
+from sercue.corpora.sheets import Columns, PlacedRow, number, plain, read_sheet
 from sercue.errors import SercueError
 
 _SPLITS = {"train": "train", "dev": "validation", "test": "test"}
@@ -50,10 +50,11 @@ def read(root: Path) -> Listing:
 
 
 def _read_turns(path: Path, part: str) -> Iterator[Entry]:
-    for row in read_sheet(path, _COLUMNS, errors="surrogateescape"):
-        dialogue, turn = number(row["dialogue"], path), number(row["turn"], path)
+    for row in read_sheet(path, _COLUMNS, any_bytes=True):
+        dialogue, turn = number(row, "dialogue"), number(row, "turn")
         if dialogue is None or turn is None:
-            raise SercueError(f"{path} lacks the dialogue or utterance id of {row['text'][:40]!r}.")
+            cell = row.place.cell("dialogue" if dialogue is None else "turn")
+            raise SercueError(f"{cell}: the id is missing. Restore the table from the release.")
         stem = f"dia{int(dialogue)}_utt{int(turn)}"
         yield Entry(
             f"{part}_{stem}",
@@ -87,15 +88,15 @@ def _with_cues(listed: list[Entry], path: Path, part: str) -> list[Entry]:
     rows = read_sheet(path, _CUE_TABLE) if path.is_file() else ()
     cues = {f"{part}_{stem_of(row['file'])}": row for row in rows}
     unlisted = cues.keys() - {entry.id for entry in listed}
-    return [_measured(entry, cues.get(entry.id), path) for entry in listed] + [
+    return [_measured(entry, cues.get(entry.id)) for entry in listed] + [
         Entry(clip_id, f"{part}/{cues[clip_id]['file']}") for clip_id in sorted(unlisted)
     ]
 
 
-def _measured(entry: Entry, row: dict[str, str] | None, path: Path) -> Entry:
+def _measured(entry: Entry, row: PlacedRow | None) -> Entry:
     if row is None:
         return replace(entry, reason=NO_CUES)
-    values = {name: number(row[name], path) for name in CUE_COLUMNS}
+    values = {name: number(row, name) for name in CUE_COLUMNS}
     if values["pitch"] is None:  # the published extractor then writes a variation of 0
         values["pitch_variation"] = None
     return replace(entry, **values)  # type: ignore[arg-type]

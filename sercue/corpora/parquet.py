@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,9 @@ from sercue import limits
 from sercue.corpora import fields
 from sercue.corpora.files import MISSING, AudioFile, documents, stem_of
 from sercue.corpora.listing import Entry, Listing
-from sercue.corpora.sheets import Columns
+from sercue.corpora.sheets import SAMPLED_ROWS, Place, PlacedRow
 from sercue.errors import SercueError
 from sercue.labels import find_label
-
-_COLUMNS = Columns(fields.HEADINGS, ("label",))
 
 
 def recognises(folder: Path) -> bool:
@@ -36,7 +35,7 @@ def read(root: Path) -> Listing:
                 raise SercueError(f"{path} has no column of embedded audio (bytes and path).")
             if len(entries) + file.metadata.num_rows > limits.MAX_TABLE_ROWS:
                 raise SercueError(f"{root} has over {limits.MAX_TABLE_ROWS:,} rows. Open a part.")
-            entries += _entries(file, path, audio)
+            entries += _entries(file, path, audio, len(entries))
             loaders += [
                 partial(_audio, path, audio, group, row)
                 for group in range(file.num_row_groups)
@@ -76,21 +75,28 @@ def _audio_column(schema: pa.Schema) -> str | None:
     return next((c.name for c in structs if c.type.get_field_index("bytes") >= 0), None)
 
 
-def _entries(file: pq.ParquetFile, path: Path, audio: str) -> Iterator[Entry]:
+def _entries(file: pq.ParquetFile, path: Path, audio: str, earlier: int) -> Iterator[Entry]:
     names = [column.name for column in file.schema_arrow if not pa.types.is_nested(column.type)]
-    if _COLUMNS.missing(names):
+    if fields.COLUMNS.missing(names):
         raise SercueError(f"{path} has no column named label or emotion, only {names[:12]}.")
-    columns = {field: names[at] for field, at in _COLUMNS.locate(names).items()}
+    classes = {name: _class_names(file.schema_arrow, name) for name in names}
+    top = [
+        x
+        for batch in islice(file.iter_batches(SAMPLED_ROWS, columns=names), 1)
+        for x in batch.to_pylist()
+    ]
+    sample = [[_text(values[name], classes[name]) for name in names] for values in top]
+    columns = {field: names[at] for field, at in fields.COLUMNS.locate(names, sample).items()}
     soft = {name: label for name in names if (label := find_label(name))}
-    classes = {name: _class_names(file.schema_arrow, name) for name in columns.values()}
     numbered = pa.types.is_integer(file.schema_arrow.field(columns["label"]).type)
     if numbered and not classes[columns["label"]]:
-        raise SercueError(f"{path} numbers its labels, but its metadata does not name them.")
+        cell = Place(path, "", 1, columns).cell("label")
+        raise SercueError(f"{cell}: the labels are numbers, and the metadata does not name them.")
     # Naming the struct's path alone leaves the audio on the disk.
     table = file.read([*columns.values(), *soft, f"{audio}.path"])
     for position, values in enumerate(table.to_pylist()):
-        row = dict.fromkeys(fields.HEADINGS, "")
-        row |= {field: _text(values[name], classes[name]) for field, name in columns.items()}
+        row = PlacedRow(dict.fromkeys(fields.HEADINGS, ""), Place(path, "", position + 1, columns))
+        row.update({field: _text(values[name], classes[name]) for field, name in columns.items()})
         written = row["file"] or (values.get(audio) or {}).get("path") or f"{path.stem}-{position}"
         written = str(written).replace("\\", "/")
         clip = AudioFile(stem_of(written.rpartition("/")[2]), written, "")
@@ -98,7 +104,7 @@ def _entries(file: pq.ParquetFile, path: Path, audio: str) -> Iterator[Entry]:
         split = fields.split_in_name(path.stem)
         shares = {label: values[name] for name, label in soft.items()}
         votes = {label: x for label, x in shares.items() if isinstance(x, int | float) and x > 0}
-        entry = fields.entry(row, clip, path, position, split=split, reason=reason)
+        entry = fields.entry(row, clip, earlier + position, split=split, reason=reason)
         yield replace(entry, votes=votes or None)
 
 

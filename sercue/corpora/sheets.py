@@ -1,25 +1,47 @@
-"""Reads CSV, TSV and XLSX tables as people save them, into rows of text."""
+"""Finds a table's header and reads the rows under it, as people save them."""
 
-import csv
 import math
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from sercue import limits
+from sercue.corpora.grids import HEADER_WITHIN_ROWS, Grid, Line, grids
 from sercue.errors import SercueError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
-_DELIMITERS = ",;\t|"
-_HEADER_WITHIN_ROWS = 30
+SAMPLED_ROWS = 200
+_UNDECODED = re.compile("[\ud800-\udfff]")
 
 Row = dict[str, str]
-_Lines = Iterator[Sequence[str]]
+
+
+class Place(NamedTuple):
+    """Where a row stands."""
+
+    path: Path
+    sheet: str
+    row: int
+    headings: Mapping[str, str]  # of the columns that were found, as the table writes them
+
+    def cell(self, column: str | int) -> str:
+        """For a message. The column is one that was asked for, or a number from 1."""
+        sheet = f", sheet {self.sheet!r}" if self.sheet else ""
+        name = column if isinstance(column, int) else repr(self.headings.get(column, column))
+        return f"{self.path}{sheet}, row {self.row}, column {name}"
+
+
+class PlacedRow(Row):
+    __slots__ = ("place",)
+
+    def __init__(self, cells: Row, place: Place) -> None:
+        super().__init__(cells)
+        self.place = place
 
 
 @dataclass(frozen=True)
@@ -28,13 +50,24 @@ class Columns:
 
     headings: Mapping[str, str]
     required: tuple[str, ...]
+    # Where several headings fit, the first with a cell that passes the column's test is read.
+    tests: Mapping[str, Callable[[str], object]] = field(default_factory=dict)
+    vague: tuple[str, ...] = ()  # headings that count only with such a cell
 
-    def locate(self, header: Sequence[str]) -> dict[str, int]:
+    def locate(self, header: Sequence[str], sample: Sequence[Sequence[str]] = ()) -> dict[str, int]:
         """Where each column stands, whatever the case, spacing and punctuation of its heading."""
         words = [plain(cell) for cell in header]
-        found = {}
+        found: dict[str, int] = {}
         for column, headings in self.headings.items():
-            if positions := [words.index(word) for word in headings.split(" ") if word in words]:
+            named = [words.index(word) for word in headings.split(" ") if word in words]
+            free = [at for at in named if at not in found.values()]
+            test = self.tests.get(column)
+            passed = [
+                at
+                for at in free
+                if test and any(test(cells[at].strip()) for cells in sample if at < len(cells))
+            ]
+            if positions := passed or [at for at in free if words[at] not in self.vague]:
                 found[column] = positions[0]
         return found
 
@@ -49,101 +82,108 @@ def plain(cell: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell)).casefold()
 
 
-def read_sheet(path: Path, columns: Columns, *, errors: str = "strict") -> Iterator[Row]:
-    """The rows under the header, without blank ones. Each has every column, "" where empty."""
-    try:
-        for lines in _readings(path, errors):
-            if header := next((row for row in _top(lines) if not columns.missing(row)), None):
-                yield from _rows(path, header, lines, columns)
-                return
-        raise SercueError(_explain_missing_header(path, columns, errors))
-    except UnicodeError as error:
-        raise SercueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or XLSX.") from error
-    except csv.Error as error:
-        raise SercueError(f"{path} is not a readable table: {error}. Check its quotes.") from error
+def read_sheet(path: Path, columns: Columns, *, any_bytes: bool = False) -> Iterator[PlacedRow]:
+    """The rows of every worksheet that has the columns. Each has them all, "" where empty.
+
+    With `any_bytes`, those that are not UTF-8 are passed on as surrogates.
+    """
+    found = False
+    for sheet, header, grid in _tables(path, columns):
+        found = True
+        if not any_bytes:
+            grid = _in_utf8(path, chain([header], grid))
+        yield from _rows(Place(path, sheet, header[0], {}), header[1], grid, columns)
+    if not found:
+        raise SercueError(_explain_missing_header(path, columns))
 
 
 def has_columns(path: Path, columns: Columns) -> bool:
-    try:
-        return next(read_sheet(path, columns, errors="replace"), None) is not None
-    except SercueError:
-        return False
+    """Whether the columns are there, with any row under them."""
+    found = False
+    with suppress(SercueError):  # a fault under the header is for reading to report
+        for _, _, grid in _tables(path, columns):
+            found = True
+            if found := any(any(cells) for _, cells in grid):
+                break
+    return found
 
 
-def number(text: str, path: Path) -> float | None:
-    """A cell's number, with a decimal point or comma; None where it is empty."""
-    try:
-        value = float(text.replace(",", ".") or "nan")
-    except ValueError:
-        raise SercueError(f"{path} has {text[:40]!r} where a number belongs.") from None
+def to_number(text: str) -> float | None:
+    """With a decimal point or comma; None where the text is empty. Raises ValueError."""
+    value = float(text.replace(",", ".").replace("−", "-") or "nan")
     return value if math.isfinite(value) else None
 
 
-def _rows(path: Path, header: Sequence[str], lines: _Lines, columns: Columns) -> Iterator[Row]:
-    positions = columns.locate(header)
+def number(row: PlacedRow, column: str) -> float | None:
+    try:
+        return to_number(row[column])
+    except ValueError:
+        cause = f"{row[column][:40]!r} is not a number. Write one, or rename the column."
+        raise SercueError(f"{row.place.cell(column)}: {cause}") from None
+
+
+def _tables(path: Path, columns: Columns) -> Iterator[tuple[str, Line, Grid]]:
+    """The name, the header and the remaining lines of each table in the file."""
+    for sheet, grid in grids(path):
+        if header := next((line for line in _top(grid) if not columns.missing(line[1])), None):
+            yield sheet, header, grid
+            if not sheet:  # the other grids are the same text under another delimiter
+                return
+
+
+def _top(grid: Grid) -> Grid:
+    """The rows in which a header may stand. Under the wrong delimiter, quotes look misplaced."""
+    with suppress(SercueError):
+        yield from islice(grid, HEADER_WITHIN_ROWS)
+
+
+def _in_utf8(path: Path, grid: Grid) -> Grid:
+    for row, cells in grid:
+        if _UNDECODED.search("".join(cells)):
+            column = next(at for at, cell in enumerate(cells, 1) if _UNDECODED.search(cell))
+            raise SercueError(
+                f"{path}, row {row}, column {column}: this is not UTF-8 text. "
+                "Save the table as CSV UTF-8 or XLSX."
+            )
+        yield row, cells
+
+
+def _rows(top: Place, header: Sequence[str], grid: Grid, columns: Columns) -> Iterator[PlacedRow]:
+    sample = list(islice(grid, SAMPLED_ROWS))
+    positions = columns.locate(header, [cells for _, cells in sample])
     words = [plain(cell) for cell in header]
-    for position in positions.values():
-        if words[position] and words.count(words[position]) > 1:
-            raise SercueError(f"{path} has two columns named {header[position]!r}. Rename one.")
+    for at in positions.values():
+        if words[at] and words.count(words[at]) > 1:
+            second = top.cell(words.index(words[at], at + 1) + 1)
+            raise SercueError(f"{second}: there are two columns named {header[at]!r}. Rename one.")
+    headings = {name: header[at].strip() for name, at in positions.items()}
     blank = dict.fromkeys(columns.headings, "")
-    for count, cells in enumerate(lines):
-        if count >= limits.MAX_TABLE_ROWS:
-            raise SercueError(f"{path} has over {limits.MAX_TABLE_ROWS:,} rows. Split it.")
+    for row, cells in chain(sample, grid):
+        place = Place(top.path, top.sheet, row, headings)
+        if row - top.row > limits.MAX_TABLE_ROWS:
+            most = f"{limits.MAX_TABLE_ROWS:,} rows"
+            raise SercueError(f"{place.cell(1)}: the table has over {most}. Split it.")
         if any(cell.strip() for cell in cells[len(header) :]):
             raise SercueError(
-                f"{path} has more cells than columns in the row {', '.join(cells)[:80]!r}. "
+                f"{place.cell(len(header) + 1)}: the row has more cells than the header. "
                 "Put quotes around text that holds the separator, or name the last column."
             )
-        row = {name: cells[at].strip() for name, at in positions.items() if at < len(cells)}
-        if any(row.values()) and cells != header:
-            yield blank | row
+        given = {name: cells[at].strip() for name, at in positions.items() if at < len(cells)}
+        if any(given.values()) and cells != header:
+            yield PlacedRow(blank | given, place)
 
 
-def _top(lines: _Lines) -> _Lines:
-    """The rows in which a header may stand. Under the wrong delimiter, quotes look misplaced."""
-    with suppress(csv.Error):
-        yield from islice(lines, _HEADER_WITHIN_ROWS)
-
-
-def _readings(path: Path, errors: str) -> Iterator[_Lines]:
-    """Each way to read the file: its worksheets, or its text under each delimiter."""
-    if path.suffix.lower() == ".xlsx":
-        yield from _worksheets(path)
-    else:
-        yield from (_delimited(path, delimiter, errors) for delimiter in _DELIMITERS)
-
-
-def _delimited(path: Path, delimiter: str, errors: str) -> _Lines:
-    with path.open(encoding="utf-8-sig", errors=errors, newline="") as file:
-        yield from csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
-
-
-def _worksheets(path: Path) -> Iterator[_Lines]:
-    import pandas as pd
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            sheets = pd.read_excel(
-                path,
-                sheet_name=None,
-                header=None,
-                dtype=str,
-                na_filter=False,
-                engine="openpyxl",
-                nrows=limits.MAX_TABLE_ROWS + _HEADER_WITHIN_ROWS + 1,
-            )
-    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
-        raise SercueError(f"{path} is not a readable XLSX workbook. Save it again.") from error
-    for sheet in sheets.values():
-        yield (cells for cells in sheet.fillna("").to_numpy().tolist())
-
-
-def _explain_missing_header(path: Path, columns: Columns, errors: str) -> str:
-    candidates = [header for lines in _readings(path, errors) for header in _top(lines)]
-    if not any(map(any, candidates)):
+def _explain_missing_header(path: Path, columns: Columns) -> str:
+    lines = [(sheet, line) for sheet, grid in grids(path) for line in _top(grid) if any(line[1])]
+    if not lines:
+        # Reading on tells a file that is empty from one whose first row is at fault.
+        for _, grid in grids(path):
+            list(islice(grid, HEADER_WITHIN_ROWS))
         return f"{path} is empty."
-    nearest = max(candidates, key=lambda header: (len(columns.locate(header)), len(header)))
+    sheet, (row, header) = max(lines, key=lambda x: (len(columns.locate(x[1][1])), len(x[1][1])))
+    list(_in_utf8(path, iter([(row, header)])))
+    where = f"row {max(row, 1)}" + (f" of the sheet {sheet!r}" if sheet else "")
     return (
-        f"{path} has no column named {' or '.join(columns.missing(nearest))}. Its header seems "
-        f"to be {', '.join(nearest)[:120]!r}; it needs {', '.join(columns.missing(()))}."
+        f"{path} has no column named {' or '.join(columns.missing(header))}. Its header seems to "
+        f"be {where}, {', '.join(header)[:120]!r}; it needs {', '.join(columns.missing(()))}."
     )

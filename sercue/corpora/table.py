@@ -1,21 +1,20 @@
-"""A user's own CSV, TSV or XLSX table of file and label."""
+"""A user's own table of file and label, or one for each split."""
 
-import posixpath
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
-from sercue.corpora import fields
-from sercue.corpora.files import AudioFile, audio_files, documents, is_audio, stem_of
+from sercue.corpora import fields, segments
+from sercue.corpora.files import documents, subfolders
+from sercue.corpora.finder import Finder
 from sercue.corpora.listing import Entry, Listing
-from sercue.corpora.sheets import SUFFIXES, Columns, has_columns, read_sheet
+from sercue.corpora.sheets import SUFFIXES, has_columns, read_sheet
 from sercue.errors import SercueError
 
-_COLUMNS = Columns(fields.HEADINGS, ("file", "label"))
-_AMBIGUOUS = "several audio files have this name (add its folder in the table)"
+_COLUMNS = replace(
+    fields.COLUMNS, headings=fields.HEADINGS | segments.HEADINGS, required=("file", "label")
+)
 
 
 def recognises(folder: Path) -> bool:
@@ -23,72 +22,89 @@ def recognises(folder: Path) -> bool:
 
 
 def read(root: Path) -> Listing:
-    if root.is_file() and root.suffix.lower() not in (*SUFFIXES, ".txt"):
-        raise SercueError(f"{root} is not a corpus. Give a folder, or a CSV, TSV or XLSX table.")
-    tables = [root] if root.is_file() else _tables(root)
-    splits = [fields.split_in_name(path.stem) if len(tables) > 1 else None for path in tables]
-    if len(tables) > 1 and not all(splits):
+    if root.is_file() and root.suffix.lower() not in (*SUFFIXES, ".jsonl", ".txt"):
+        raise SercueError(
+            f"{root} is not a corpus. Give a folder, or a CSV, TSV, XLSX or JSON Lines table."
+        )
+    tables, top = ([root], root.parent) if root.is_file() else (_tables(root), root)
+    splits = {path: _split_of(path, top) if len(tables) > 1 else None for path in tables}
+    if len(tables) > 1 and not all(splits.values()):
         names = ", ".join(path.name for path in tables[:8])
         raise SercueError(f"{root} holds several tables of clips ({names}). Give the path of one.")
-    finder = _Finder(tables[0].parent)
     entries: list[Entry] = []
+    times: list[segments.Times | None] = []
     speakers: dict[str, str] = {}  # "Anna" and "anna" must not end up on two sides of a fold
-    for path, split in zip(tables, splits, strict=True):
-        for row in read_sheet(path, _COLUMNS):
+    for folder, paths in groupby(tables, lambda path: path.parent):
+        finder, first = Finder(folder, top), len(entries)
+        for row in (row for path in paths for row in read_sheet(path, _COLUMNS)):
             row["speaker"] = speakers.setdefault(row["speaker"].casefold(), row["speaker"])
             clip, reason = finder.find(row["file"])
-            entries.append(fields.entry(row, clip, path, len(entries), split=split, reason=reason))
-    name = root.stem if root.is_file() else root.name
-    return fields.listing(name, "table", entries)
+            split = splits[row.place.path]
+            entries.append(fields.entry(row, clip, len(entries), split=split, reason=reason))
+            times.append(segments.times_in(row))
+        entries[first:] = _with_moved_files(entries[first:], finder)
+    entries = _with_folder_splits(_with_sheet_splits(entries, times))
+    listing = fields.listing(root.stem if root.is_file() else root.name, "table", entries)
+    return segments.with_segments(listing, times) if any(times) else listing
 
 
 def _tables(folder: Path) -> list[Path]:
-    return [path for path in documents(folder, *SUFFIXES) if has_columns(path, _COLUMNS)]
+    """The folder's own, or else those that each of its splits' folders has."""
+    if own := _tables_in(folder):
+        return own
+    parts = [_tables_in(child) for child in subfolders(folder) if fields.find_split(child.name)]
+    return [part[0] for part in parts] if len(parts) > 1 and {*map(len, parts)} == {1} else []
 
 
-class _Finder:
-    """Finds a listed file, although it was moved, re-encoded or written down on Windows."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def find(self, written: str) -> tuple[AudioFile, str | None]:
-        """The file, with no path if it is missing, and any other reason not to use it."""
-        file = posixpath.normpath(re.sub("[\\\\\0]", "/", written))
-        name = file.rpartition("/")[2]
-        listed = AudioFile(stem_of(name), file, "")
-        if not written:
-            return listed, "no file named"
-        # Only audio: a table from a stranger must not be able to name any file on the machine.
-        if is_audio(name) and posixpath.isfile(path := posixpath.join(self.folder, file)):
-            shown = file.removeprefix(f"{self.folder.as_posix()}/")
-            return AudioFile(listed.stem, shown, path), None
-        wanted = _parts(file)
-        nearest = _nearest(self._by_stem.get(wanted[0], ()), wanted)
-        if len({clip.file.rpartition("/")[0] for clip in nearest}) > 1:
-            return listed, _AMBIGUOUS
-        return nearest[0] if nearest else listed, None
-
-    @cached_property
-    def _by_stem(self) -> dict[str, list[AudioFile]]:
-        found = defaultdict(list)
-        for clip in audio_files(self.folder):
-            found[_parts(clip.file)[0]].append(clip)
-        return found
+def _tables_in(folder: Path) -> list[Path]:
+    # JSON Lines under any other name are more likely some program's results.
+    lines = documents(folder, ".jsonl")
+    named = [path for path in lines if path.stem == "metadata" or fields.split_in_name(path.stem)]
+    found = [path for path in documents(folder, *SUFFIXES) if has_columns(path, _COLUMNS)]
+    return found or [path for path in named if has_columns(path, _COLUMNS)]
 
 
-def _parts(file: str) -> list[str]:
-    """The stem, then the folders from the inside out, as Windows and macOS compare them."""
-    *folders, name = unicodedata.normalize("NFC", file).casefold().split("/")
-    return [stem_of(name), *reversed(folders)]
+def _split_of(table: Path, top: Path) -> str | None:
+    return fields.split_in_name(table.stem if table.parent == top else table.parent.name)
 
 
-def _nearest(clips: Sequence[AudioFile], wanted: list[str]) -> list[AudioFile]:
-    """The clips whose folders agree best. `anna/1.wav` is never taken for a missing `ben/1.wav`."""
-    by_agreement = defaultdict(list)
-    for clip in clips:
-        parts = _parts(clip.file)
-        shared = len(posixpath.commonprefix([parts, wanted]))
-        if shared in (len(parts), len(wanted)):
-            by_agreement[shared, shared == len(parts)].append(clip)
-    return by_agreement[max(by_agreement)] if by_agreement else []
+def _with_moved_files(entries: list[Entry], finder: Finder) -> Iterator[Entry]:
+    moved, told = finder.moved(), False
+    for entry in entries:
+        if entry.place and (clip := moved.get(entry.file or "")):
+            note = f"{entry.place.cell('file')}: {entry.file} was found as {clip.file}."
+            notes, told = entry.notes if told else (*entry.notes, note), True
+            entry = replace(entry, id=clip.stem, file=clip.file, path=clip.path, notes=notes)
+        yield entry
+
+
+def _with_sheet_splits(entries: list[Entry], times: list[segments.Times | None]) -> list[Entry]:
+    """Sheets are parts of one corpus. Those that repeat a clip are versions of it, or raters."""
+    places = [entry.place for entry in entries if entry.place]
+    if len({(place.path, place.sheet) for place in places}) == len({x.path for x in places}):
+        return entries
+    splits = {sheet: fields.split_in_name(sheet) for sheet in {place.sheet for place in places}}
+    first_sheets: dict[tuple[object, ...], str] = {}
+    for entry, place, given in zip(entries, places, times, strict=True):
+        first = first_sheets.setdefault((entry.file, given and given[:3]), place.sheet)
+        if entry.path and first != place.sheet and not (splits[first] and splits[place.sheet]):
+            raise SercueError(
+                f"{place.cell('file')}: the sheet {first!r} lists {entry.file} too. "
+                "Hide or remove the sheets that are not to be read."
+            )
+    return [
+        replace(entry, split=entry.split or splits[place.sheet])
+        for entry, place in zip(entries, places, strict=True)
+    ]
+
+
+def _with_folder_splits(entries: list[Entry]) -> list[Entry]:
+    """Where nothing else gives a split and every file lies in a split's folder, that gives it."""
+    if any(entry.split for entry in entries):
+        return entries
+    folders = [str(entry.file).rpartition("/")[0] for entry in entries]
+    # The folders above the table say nothing: all of a corpus may lie in /home/test.
+    splits = {x: None if Path(x).is_absolute() else fields.split_in_path(x) for x in set(folders)}
+    if not all(splits[x] for entry, x in zip(entries, folders, strict=True) if entry.path):
+        return entries
+    return [replace(entry, split=splits[x]) for entry, x in zip(entries, folders, strict=True)]

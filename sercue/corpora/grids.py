@@ -1,0 +1,151 @@
+"""Turns CSV, TSV, XLSX and JSON Lines files into numbered rows of text."""
+
+import csv
+import json
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from sercue import limits
+from sercue.corpora.files import is_audio
+from sercue.errors import SercueError
+
+HEADER_WITHIN_ROWS = 30
+_MOST_ROWS = limits.MAX_TABLE_ROWS + HEADER_WITHIN_ROWS + 1
+_DELIMITERS = ",;\t|"
+
+Line = tuple[int, Sequence[str]]  # a row's number, as a spreadsheet shows it, and its cells
+Grid = Iterator[Line]
+
+
+def grids(path: Path) -> Iterator[tuple[str, Grid]]:
+    """Each worksheet with its name or, without a name, each way to read a text file."""
+    if path.suffix.lower() == ".xlsx":
+        yield from _worksheets(path)
+    elif path.suffix.lower() == ".jsonl":
+        yield "", _json_lines(path)
+    else:
+        yield from (("", _delimited(path, delimiter)) for delimiter in _DELIMITERS)
+
+
+def _open(path: Path) -> TextIO:
+    """Bytes that are not UTF-8 become surrogates, so that their cell can be named."""
+    return path.open(encoding="utf-8-sig", errors="surrogateescape", newline="")
+
+
+def _delimited(path: Path, delimiter: str) -> Grid:
+    with _open(path) as file:
+        # Spreadsheets quote the cells of a TSV; scripts write quotation marks into them bare.
+        bare = delimiter == "\t" and "\t" in file.read(1 << 16) and not _is_quoted(path, file)
+        file.seek(0)
+        if bare:
+            yield from enumerate((line.rstrip("\r\n").split("\t") for line in file), 1)
+        else:
+            yield from _quoted(path, file, delimiter)
+
+
+def _is_quoted(path: Path, file: TextIO) -> bool:
+    file.seek(0)
+    try:
+        rows = islice(_quoted(path, file, "\t"), _MOST_ROWS)
+        return not any("\t" in cell and _has_break(cell) for _, cells in rows for cell in cells)
+    except SercueError:
+        return False
+
+
+def _quoted(path: Path, file: TextIO, delimiter: str) -> Grid:
+    written: list[str] = []  # the lines of the row being read
+
+    def lines() -> Iterator[str]:
+        for line in file:
+            written.append(line)
+            yield line
+
+    def stray_quote(row: int, column: int) -> SercueError:
+        return SercueError(
+            f"{path}, row {row}, column {column}: a quote opens the cell and does not close it. "
+            "Put quotes around the whole cell, and double those inside it."
+        )
+
+    row = 0
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for row, cells in enumerate(reader, 1):
+            for column, cell in enumerate(cells if len(written) > 1 else (), 1):
+                if _swallows_rows(cell, delimiter, len(cells)):
+                    raise stray_quote(row, column)
+            written.clear()
+            yield row, cells
+    except csv.Error as error:
+        raise stray_quote(row + 1, _closed_cells("".join(written), delimiter) + 1) from error
+
+
+def _has_break(cell: str) -> bool:
+    return "\n" in cell or "\r" in cell
+
+
+def _swallows_rows(cell: str, delimiter: str, width: int) -> bool:
+    """Two stray quotes make one valid cell of all the rows between them."""
+    pieces = re.split(f"[{delimiter}\r\n]", cell)
+    names_a_clip = any(is_audio(piece.strip()) for piece in pieces)
+    return _has_break(cell) and cell.count(delimiter) >= width - 1 and names_a_clip
+
+
+def _closed_cells(row: str, delimiter: str) -> int:
+    cell = re.compile(f' *+(?:"(?:[^"]|"")*+"|(?!")[^{delimiter}\r\n]*)[{delimiter}]')
+    count = position = 0
+    while found := cell.match(row, position):
+        count, position = count + 1, found.end()
+    return count
+
+
+def _worksheets(path: Path) -> Iterator[tuple[str, Grid]]:
+    import openpyxl
+
+    sheets = {}
+    try:
+        # The warnings are about styles, which are not read.
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()  # some programs state them wrongly
+                    rows = islice(sheet.values, _MOST_ROWS)
+                    sheets[sheet.title] = [list(map(_text, row)) for row in rows]
+    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
+        raise SercueError(f"{path} is not a readable XLSX workbook. Save it again.") from error
+    for name, lines in sheets.items():
+        width = max(map(len, lines), default=0)
+        yield name, enumerate([cells + [""] * (width - len(cells)) for cells in lines], 1)
+
+
+def _json_lines(path: Path) -> Grid:
+    """The keys are the header, as a row 0."""
+    with _open(path) as file:
+        lines = enumerate(islice(file, _MOST_ROWS), 1)
+        records = {row: _record(line) for row, line in lines if line.strip()}
+    keys = list({key: None for x in records.values() if isinstance(x, dict) for key in x})
+    yield 0, keys
+    for row, record in records.items():
+        if isinstance(record, int):
+            raise SercueError(
+                f"{path}, row {row}, column {record}: this is not JSON. Write one object to a line."
+            )
+        yield row, [_text(record.get(key)) for key in keys]
+
+
+def _record(line: str) -> dict[str, Any] | int:
+    """The line's object, or else the column at which it stops being one."""
+    try:
+        record = json.loads(line.rstrip())
+    except (ValueError, RecursionError) as error:
+        return getattr(error, "colno", 1)
+    return record if isinstance(record, dict) else 1
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)
