@@ -5,25 +5,20 @@ import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from http.client import HTTPException
+from functools import partial
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
+from urllib.parse import quote
 
 from sercue import storage
 from sercue.corpora import crema_d, files, ravdess
+from sercue.corpora.fetching import FetchError, get, persevere, resume
 from sercue.corpora.sheets import Columns, read_sheet
 from sercue.errors import SercueError
 from sercue.results import Progress
 
 _CREMA_D = "CheyneyComputerScience/CREMA-D/1658cd342dff90010aa843eaeebd53610a08b1dc"
 _CLIP_LIST = "SentenceFilenames.csv"
-_TIMEOUT_SECONDS = 30
 _CONNECTIONS = 8
-_BLOCK_BYTES = 1 << 16
-_LARGEST_TABLE_BYTES = 64 * 1024**2
-_LARGEST_ARCHIVE_BYTES = 1024**3
-_PARTIAL_CONTENT, _NOTHING_LEFT = 206, 416
 
 
 @dataclass(frozen=True)
@@ -34,9 +29,13 @@ class Sources:
         "https://zenodo.org/records/1188976/files/Audio_Speech_Actors_01-24.zip?download=1"
     )
     ravdess_md5: str = "bc696df654c87fed845eb13823edef8a"
+    crema_d_mirror: str | None = None  # a project in GitLab's API
 
 
-OFFICIAL = Sources()
+# CREMA-D's maintainers point to https://gitlab.com/cs-cooper-lab/crema-d-mirror.
+OFFICIAL = Sources(
+    crema_d_mirror="https://gitlab.com/api/v4/projects/cs-cooper-lab%2Fcrema-d-mirror"
+)
 LICENCES = {
     "crema-d": "CREMA-D (Cao et al. 2014) is under the Open Database License 1.0.",
     "ravdess": "RAVDESS (Livingstone & Russo 2018) is under CC BY-NC-SA 4.0: not for commerce.",
@@ -61,16 +60,44 @@ def download(
     folder = folder or storage.home() / "corpora" / name
     progress, sources = progress or (lambda stage, done, total: None), sources or OFFICIAL
     if name == "crema-d":
-        _download_crema_d(folder, split, sources, progress)
+        hosts = _CremaHosts(sources)
+        persevere(partial(_download_crema_d, folder, split, hosts), progress, hosts.fall_back)
     else:
         _download_ravdess(folder, sources, progress)
     return folder
 
 
-def _download_crema_d(folder: Path, split: str, sources: Sources, progress: Progress) -> None:
+class _CremaHosts:
+    """Text and audio move to the mirror separately: GitHub may serve one and ration the other."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._mirrored: set[str] = set()
+
+    def text(self, file: str) -> str:
+        """The address of a table, or of a clip's LFS pointer."""
+        return self._address(self._sources.crema_d_text, file, lfs="false")
+
+    def audio(self, file: str) -> str:
+        return self._address(self._sources.crema_d_audio, file, lfs="true")
+
+    def fall_back(self, url: str) -> bool:
+        hosts = (self._sources.crema_d_text, self._sources.crema_d_audio)
+        failed = {host for host in hosts if url.startswith(f"{host}/")}
+        self._mirrored |= failed
+        return bool(failed and self._sources.crema_d_mirror)
+
+    def _address(self, host: str, file: str, lfs: str) -> str:
+        mirror = self._sources.crema_d_mirror
+        if not mirror or host not in self._mirrored:
+            return f"{host}/{file}"
+        return f"{mirror}/repository/files/{quote(file, safe='')}/raw?ref=main&lfs={lfs}"
+
+
+def _download_crema_d(folder: Path, split: str, hosts: _CremaHosts, progress: Progress) -> None:
     for table in (_CLIP_LIST, crema_d.DEMOGRAPHICS, crema_d.VOTES):
         if not (folder / table).exists():
-            storage.write_bytes(folder / table, _get(f"{sources.crema_d_text}/{table}"))
+            storage.write_bytes(folder / table, get(hosts.text(table)))
     rows = read_sheet(folder / _CLIP_LIST, Columns({"file": "filename"}, ("file",)))
     names = [crema_d.NAMES.match(crema_d.RENAMED.get(row["file"], row["file"])) for row in rows]
     clips = sorted(
@@ -78,21 +105,36 @@ def _download_crema_d(folder: Path, split: str, sources: Sources, progress: Prog
     )
     lacking = [clip for clip in clips if files.fault(str(folder / clip))]
 
-    def fetch(clip: str) -> None:
-        pointer = _get(f"{sources.crema_d_text}/{clip}")
-        if not (expected := re.search(rb"oid sha256:(\w{64})\s+size (\d+)", pointer)):
-            raise SercueError(f"The server sent no checksum for {clip}. Try again later.")
-        content = _get(f"{sources.crema_d_audio}/{clip}")
-        if hashlib.sha256(content).hexdigest() != expected[1].decode():
-            raise SercueError(f"{clip} arrived with a wrong checksum. Download again to retry it.")
-        storage.write_bytes(folder / clip, content)
+    failures: list[FetchError] = []
+
+    def fetch(clip: str) -> bool:
+        if failures:  # no more requests to a server that has refused one
+            return False
+        try:
+            storage.write_bytes(folder / clip, _checked_clip(hosts, clip))
+        except FetchError as error:
+            failures.append(error)
+            return False
+        return True
 
     pool = ThreadPoolExecutor(_CONNECTIONS)
     try:
-        for done, _ in enumerate(pool.map(fetch, lacking), len(clips) - len(lacking) + 1):
+        fetched = filter(None, pool.map(fetch, lacking))
+        for done, _ in enumerate(fetched, len(clips) - len(lacking) + 1):
             progress("Downloading clips", done, len(clips))
     finally:
         pool.shutdown(cancel_futures=True)
+    if failures:
+        raise max(failures, key=lambda failure: failure.wait or 0)
+
+
+def _checked_clip(hosts: _CremaHosts, clip: str) -> bytes:
+    if not (expected := re.search(rb"oid sha256:(\w{64})\s+size \d+", get(hosts.text(clip)))):
+        raise FetchError(hosts.text(clip), "the server sent no checksum")
+    content = get(hosts.audio(clip))
+    if hashlib.sha256(content).hexdigest() != expected[1].decode():
+        raise FetchError(hosts.audio(clip), "it arrived with a wrong checksum")
+    return content
 
 
 def _split_of(actor: str) -> str:
@@ -106,7 +148,7 @@ def _download_ravdess(folder: Path, sources: Sources, progress: Progress) -> Non
         if not any(files.fault(str(folder / file)) for file in unpacked):
             return
     folder.mkdir(parents=True, exist_ok=True)
-    _resume(sources.ravdess, archive, progress)
+    persevere(partial(resume, sources.ravdess, archive), progress)
     with archive.open("rb") as file:
         checksum = hashlib.file_digest(file, "md5").hexdigest()
     if checksum != sources.ravdess_md5:
@@ -121,37 +163,3 @@ def _download_ravdess(folder: Path, sources: Sources, progress: Progress) -> Non
             progress("Unpacking", done, len(zipped.filelist))
     storage.write_json(receipt, {"files": unpacked}, version=1)
     archive.unlink()
-
-
-def _get(url: str) -> bytes:
-    try:
-        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            content: bytes = response.read(_LARGEST_TABLE_BYTES)
-            if response.length or response.read(1):
-                raise HTTPException("the reply is not of the expected length")
-            return content
-    except (OSError, HTTPException) as error:
-        raise _failure(url, error) from error
-
-
-def _resume(url: str, path: Path, progress: Progress) -> None:
-    """Append what `path` lacks, or start again if the server does not send ranges."""
-    done = path.stat().st_size if path.exists() else 0
-    request = Request(url, headers={"Range": f"bytes={done}-"} if done else {})
-    try:
-        with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-            done = done if response.status == _PARTIAL_CONTENT else 0
-            total = done + (response.length or _LARGEST_ARCHIVE_BYTES)
-            with path.open("ab" if done else "wb") as file:
-                while done < _LARGEST_ARCHIVE_BYTES and (block := response.read(_BLOCK_BYTES)):
-                    done += file.write(block)
-                    progress("Downloading kilobytes", done // 1000, total // 1000)
-            if response.length:
-                raise HTTPException("the connection was closed early")
-    except (OSError, HTTPException) as error:
-        if not (isinstance(error, HTTPError) and error.code == _NOTHING_LEFT):
-            raise _failure(url, error) from error
-
-
-def _failure(url: str, error: Exception) -> SercueError:
-    return SercueError(f"Cannot download {url}: {error}. Download again to carry on from here.")
