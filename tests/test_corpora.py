@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from corpus_files import put
 from hypothesis import given
 from hypothesis import strategies as st
 from iemocap_folder import FOUR_CLASSES_BY_SESSION, write_full
@@ -13,12 +14,6 @@ from sercue.errors import SercueError
 from sercue.labels import LABELS, parse_labels
 
 MELD_HEADER = b"Sr No.,Utterance,Speaker,Emotion,Sentiment,Dialogue_ID,Utterance_ID\n"
-
-
-def put(folder, *names, content=b"sound"):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
 
 
 def reasons(corpus):

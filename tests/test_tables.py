@@ -6,6 +6,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from corpus_files import open_table
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,11 +30,6 @@ def folder(tmp_path_factory):
     return folder
 
 
-def table(folder, content, name="labels.csv"):
-    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return open_corpus(folder / name)
-
-
 def summary(corpus):
     return corpus.clips[["id", "label", "text", "speaker", "gender"]].values.tolist()
 
@@ -51,10 +47,11 @@ def summary(corpus):
         CLEAN.replace("clips/", ".\\clips\\"),
         CLEAN.replace("clips/", "C:\\Users\\me\\study\\Clips\\").replace(".wav", ".MP3"),
         CLEAN.replace("clips/", "").replace(".wav", ""),
+        CLEAN.replace("clips/", '"""D:\\study\\clips\\').replace(".wav", '.wav"""'),
     ],
 )
 def test_tables_as_people_save_them(folder, content):
-    corpus = table(folder, content)
+    corpus = open_table(folder, content)
     assert summary(corpus) == EXPECTED
     assert corpus.audio("a") == folder / "clips/a.wav"
 
@@ -78,13 +75,15 @@ def test_a_workbook_with_notes_first_and_numbers_for_names(folder, tmp_path):
 
 
 def test_letter_case_does_not_make_another_speaker(folder):
-    corpus = table(folder, "file,label,speaker\na,sad,Anna\nb,sad,ANNA")
+    corpus = open_table(folder, "file,label,speaker\na,sad,Anna\nb,sad,ANNA")
     assert list(corpus.clips["speaker"]) == ["Anna", "Anna"]
 
 
 def test_every_row_is_used_or_has_a_reason(folder):
     rows = ["anna/1.wav", "ben/1.wav", "1.wav", "ben/2.wav", "anna/1.wav", "labels.csv", ""]
-    corpus = table(folder, "file,label\n" + "".join(f"{file},sad\n" for file in rows) + "a,smug")
+    corpus = open_table(
+        folder, "file,label\n" + "".join(f"{file},sad\n" for file in rows) + "a,smug"
+    )
     assert list(corpus.clips["id"]) == ["anna/1", "ben/1"]
     assert [reason.split(" (")[0] for reason in corpus.excluded["reason"]] == [
         "several audio files have this name",
@@ -110,33 +109,46 @@ def test_a_table_for_each_split_and_dialogue_order(tmp_path):
     ("content", "name", "cause"),
     [
         ("", "x.csv", "is empty"),
-        ("file;mood\na;sad", "x.csv", "no column named label.*file, mood"),
-        ("file,label,Label\na,sad,angry", "x.csv", "two columns named"),
-        ("file,label,split\na,sad,tset", "x.csv", "'tset'"),
-        ("file,label\na,3", "x.csv", "unknown label '3'"),
-        ('file,label,text\na,sad,"Open\nb,sad,Shut', "x.csv", "quote"),
-        ("file,text,label\na,Well, no,sad", "x.csv", "more cells"),
-        (CLEAN.encode("cp1252"), "x.csv", "not UTF-8"),
-        (CLEAN.encode("utf-16"), "x.csv", "not UTF-8"),
+        ("\nfile;mood\na;sad", "x.csv", "no column named label.*row 2, 'file, mood'"),
+        ("file,label,Label\na,sad,angry", "x.csv", "row 1, column 3: .*two columns named"),
+        ("Title\nfile,label,Split\n\na,sad,tset", "x.csv", "row 4, column 'Split': 'tset'"),
+        ("file,label,turn\na,sad,1\nb,sad,two", "x.csv", "row 3, column 'turn': 'two'"),
+        ("file,class\na,3", "x.csv", "unknown label '3'.*row 2, column 'class'"),
+        ("path,label\nz,sad", "x.csv", "missing audio.*row 2, column 'path'"),
+        ('file,label,text\na,sad,"Open\nb,sad,Shut', "x.csv", "row 2, column 3: a quote"),
+        ('file,text,label\n"a,1","No," he said,sad', "x.csv", "row 2, column 2: a quote"),
+        ('file,label,text\na,sad,"So\nb.wav,sad,no"', "x.csv", "row 2, column 3: a quote"),
+        ('"file,label\na,sad', "x.csv", "row 1, column 1: a quote"),
+        ("file,text,label\na,Well, no,sad", "x.csv", "row 2, column 4: .*more cells"),
+        ('{"file": "a", "label": "sad"}\n{"file" 1}', "x.jsonl", "row 2, column 9: .*not JSON"),
+        ("[1, 2]", "x.jsonl", "row 1, column 1: .*not JSON"),
+        (CLEAN.encode("cp1252"), "x.csv", "row 2, column 3: .*not UTF-8"),
+        (CLEAN.encode("utf-16"), "x.csv", "row 1, column 1: .*not UTF-8"),
         (CLEAN, "x.xlsx", "not a readable XLSX"),
         (CLEAN, "x.parquet", "not a readable Parquet"),
     ],
 )
 def test_an_unreadable_table_names_the_cause(folder, content, name, cause):
     with pytest.raises(SercueError, match=cause):
-        table(folder, content, name)
+        open_table(folder, content, name)
+
+
+def test_a_folder_reports_the_fault_of_its_table(tmp_path):
+    (tmp_path / "labels.csv").write_text('file,label\na,"sad')
+    with pytest.raises(SercueError, match="row 2, column 2"):
+        open_corpus(tmp_path)
 
 
 def test_too_many_rows_are_refused(folder, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TABLE_ROWS", 5)
-    with pytest.raises(SercueError, match="over 5 rows"):
-        table(folder, "file,label\n" + "clips/a.wav,sad\n" * 6)
+    with pytest.raises(SercueError, match=r"row 7, .*over 5 rows"):
+        open_table(folder, "file,label\n" + "clips/a.wav,sad\n" * 6)
 
 
 @given(st.integers(0, len(CLEAN)), st.integers(0, 20), st.text(',;"\n\r\0\\/.é', max_size=6))
 def test_a_damaged_table_gives_a_corpus_or_one_line(folder, start, length, junk):
     try:
-        corpus = table(folder, CLEAN[:start] + junk + CLEAN[start + length :])
+        corpus = open_table(folder, CLEAN[:start] + junk + CLEAN[start + length :])
     except SercueError as error:
         assert "labels.csv" in str(error) and "\n" not in str(error)
     else:
@@ -152,7 +164,7 @@ def test_parquet_with_numbered_labels_and_a_file_for_each_split(tmp_path):
     rows = pa.table({"audio": [*sounds(None, None, None), None], "label": [1, -1, 0, 0]})
     (tmp_path / "data").mkdir()
     pq.write_table(rows, tmp_path / "data/test-0.parquet")
-    with pytest.raises(SercueError, match="does not name them"):
+    with pytest.raises(SercueError, match=r"row 1, column 'label'.*does not name them"):
         open_corpus(tmp_path)
     rows = rows.replace_schema_metadata({"huggingface": json.dumps(features)})
     for split in ("test", "train"):
@@ -163,6 +175,12 @@ def test_parquet_with_numbered_labels_and_a_file_for_each_split(tmp_path):
     assert [corpus.audio(clip) for clip in corpus.clips["id"]] == [b"sound 0", b"sound 2"] * 2
     assert list(corpus.excluded["reason"]) == ["no label", files.MISSING] * 2
     assert not corpus.licensed
+
+
+def test_parquet_with_a_number_and_a_name_for_each_label(tmp_path):
+    columns = {"audio": sounds("a", "b"), "label": [0, 1], "emotion": ["Anger", "sad"]}
+    pq.write_table(pa.table(columns), tmp_path / "clips.parquet")
+    assert list(open_corpus(tmp_path).clips["label"]) == ["angry", "sad"]
 
 
 def test_a_parquet_copy_of_iemocap_keeps_its_speakers_splits_and_licence(tmp_path):

@@ -30,7 +30,7 @@ HEADINGS = {
 _RATINGS = ("valence", "activation", "dominance")
 _NOT_GIVEN = ("", "-", "?", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "unknown")
 _FAILED_FORMULA = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
-_YEARS = re.compile(r"[0-9]{1,3}(\.[0-9]+)?")  # "twenties" or "18-25" gives no age
+_YEARS = re.compile(r"\d{1,3}(\.\d+)?")  # "twenties" or "18-25" gives no age
 _GENDERS = {
     **dict.fromkeys(("f", "female", "w", "woman"), "female"),
     **dict.fromkeys(("m", "male", "man"), "male"),
@@ -72,7 +72,7 @@ def entry(
     """A row as a clip. Without a turn column, the rows are in the order of the dialogue."""
     place, notes = row.place, []
     text = row["text"]
-    for column in place.headings:
+    for column in HEADINGS:
         cell = row[column]
         if cell.casefold() in _NOT_GIVEN:
             row[column] = ""

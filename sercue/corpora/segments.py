@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sercue.corpora import files
 from sercue.corpora.listing import Listing
 from sercue.corpora.recordings import MAX_SECONDS, SLACK_SECONDS, Span
-from sercue.corpora.sheets import Place, PlacedRow, plain
+from sercue.corpora.sheets import Place, PlacedRow, in_plain_digits, plain
 from sercue.errors import SercueError
 
 UNREADABLE = "segment times cannot be read"
@@ -29,8 +29,8 @@ HEADINGS = {
 }
 _OPEN = ("", "-", "nat", "nan", "na", "n/a", "none", "null", "inf")
 _TIME = re.compile(
-    r"(?:(\d{1,4}) days?,? )?(?:(?:(\d{1,4}):)?(\d{1,4}):)?"
-    r"(\d{1,12}(?:[.,]\d*)?(?:e-\d+)?|[.,]\d+) *(ms|s|sec)?"
+    r"(?:(\d{1,4}) days?\.? )?(?:(?:(\d{1,4}):)?(\d{1,4}):)?"
+    r"((?:\d{1,12}(?:\.\d*)?|\.\d+)(?:e[+-]?\d\d?)?) *(ms|s|sec)?"
 )
 _SAMPLED_ROWS = 20
 _SAME_SECONDS = 0.05
@@ -130,12 +130,15 @@ def _within(span: Span, length: float | str | None) -> Span:
 
 
 def _span(given: Times) -> Span:
-    start = _seconds(given, "start") or 0.0
+    written = _seconds(given, "start")
+    start = written or 0.0
     if "end" in given.place.headings:
         column, end = "end", _seconds(given, "end")
     else:
         column, duration = "duration", _seconds(given, "duration")
         end = None if duration is None else start + duration
+    if end is not None and written is None:
+        raise _Unusable(UNREADABLE, "start")
     if end is not None and end <= start:
         raise _Unusable(BACKWARDS, column)
     return Span(start, end)
@@ -143,12 +146,12 @@ def _span(given: Times) -> Span:
 
 def _seconds(given: Times, column: str) -> float | None:
     """From `4.5`, `4,5 s`, `1:04.5`, `00:01:04,500` or pandas' `0 days 00:01:04.500000`."""
-    if (text := getattr(given, column).casefold()) in _OPEN:
+    if (text := in_plain_digits(getattr(given, column)).casefold()) in _OPEN:
         return None
     if not (time := _TIME.fullmatch(text)):
         raise _Unusable(UNREADABLE, column)
     days, hours, minutes, seconds, unit = time.groups()
     total = 60 * (60 * (24 * int(days or 0) + int(hours or 0)) + int(minutes or 0))
-    total += float(seconds.replace(",", "."))
+    total += float(seconds)
     in_ms = (unit or plain(given.place.headings[column])).endswith("ms") and minutes is None
     return total / 1000 if in_ms else total

@@ -108,9 +108,13 @@ def has_columns(path: Path, columns: Columns) -> bool:
     return found
 
 
+def in_plain_digits(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace(",", ".").replace("−", "-")
+
+
 def to_number(text: str) -> float | None:
     """With a decimal point or comma; None where the text is empty. Raises ValueError."""
-    value = float(text.replace(",", ".").replace("−", "-") or "nan")
+    value = float(in_plain_digits(text) or "nan")
     return value if math.isfinite(value) else None
 
 

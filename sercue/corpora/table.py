@@ -39,9 +39,9 @@ def read(root: Path) -> Listing:
         for row in (row for path in paths for row in read_sheet(path, _COLUMNS)):
             row["speaker"] = speakers.setdefault(row["speaker"].casefold(), row["speaker"])
             clip, reason = finder.find(row["file"])
+            times.append(segments.times_in(row))
             split = splits[row.place.path]
             entries.append(fields.entry(row, clip, len(entries), split=split, reason=reason))
-            times.append(segments.times_in(row))
         entries[first:] = _with_moved_files(entries[first:], finder)
     entries = _with_folder_splits(_with_sheet_splits(entries, times))
     listing = fields.listing(root.stem if root.is_file() else root.name, "table", entries)
