@@ -151,7 +151,6 @@ def _seconds(given: Times, column: str) -> float | None:
     if not (time := _TIME.fullmatch(text)):
         raise _Unusable(UNREADABLE, column)
     days, hours, minutes, seconds, unit = time.groups()
-    total = 60 * (60 * (24 * int(days or 0) + int(hours or 0)) + int(minutes or 0))
-    total += float(seconds)
+    total = 60 * (60 * (24 * int(days or 0) + int(hours or 0)) + int(minutes or 0)) + float(seconds)
     in_ms = (unit or plain(given.place.headings[column])).endswith("ms") and minutes is None
     return total / 1000 if in_ms else total
