@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--epochs", type=positive)
     add("--learning-rate", type=above_zero, metavar="RATE")
     add("--batch", type=positive, help="targets in a step")
+    add("--frozen-layers", type=positive, metavar="N", help="leave the lowest N without LoRA")
     add("--blend", type=above_zero, metavar="SHARE", help="mix in this much of the earlier adapter")
 
 

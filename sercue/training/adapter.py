@@ -17,6 +17,7 @@ from torch import Tensor
 from sercue import cache, precision, processes, storage
 from sercue.classifiers.speechcue import LabelScorer
 from sercue.classifiers.tree import Batch, Tree, pack
+from sercue.errors import SercueError
 from sercue.measuring import in_chunks
 from sercue.models import ADAPTER_CONFIG, ADAPTER_FILE
 from sercue.results import Progress
@@ -33,11 +34,15 @@ def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
     """Add fresh LoRA layers, and move the LLM to where it trains."""
     device = processes.state().device
     torch.manual_seed(options.seed)
+    if options.frozen_layers >= (depth := scorer.lm.config.get_text_config().num_hidden_layers):
+        raise SercueError(f"{options.llm} has only {depth} layers. Freeze fewer than that.")
+    frozen = "|".join(map(str, range(options.frozen_layers)))
     config = LoraConfig(
         r=options.rank,
         lora_alpha=options.alpha,
         lora_dropout=options.dropout,
         target_modules=list(options.modules) if options.modules else "all-linear",
+        exclude_modules=rf".*\.({frozen})\..*" if frozen else None,
     )
     for weight in scorer.lm.parameters():  # not the buffers: bf16 would detune the rotary positions
         weight.data = weight.to(precision.for_training())
@@ -140,6 +145,7 @@ def _files(scorer: LabelScorer, base: str) -> dict[str, bytes]:
         "r": config.r,
         "lora_alpha": config.lora_alpha,
         "target_modules": sorted({name.rpartition(".")[2] for name in config.target_modules}),
+        "exclude_modules": config.exclude_modules,
     }
     return {
         ADAPTER_CONFIG: json.dumps(settings, indent=1).encode(),

@@ -17,14 +17,14 @@ SCRIPTED_BELOW = 0.05  # distinct sentences per clip
 VOICE_AGAINST_WORDS = 0.4  # the most that a voice takes from telling words
 
 # How often each variant is drawn. Where the cues say little, the shortest prompt teaches as much.
-FOR_WORDS = {"text": 0.75, "description": 0.23, "impression": 0.02}
-FOR_BOTH = {"text": 0.4, "description": 0.54, "impression": 0.06}
-FOR_VOICES = {"text": 0.05, "description": 0.77, "impression": 0.1, "cues": 0.08}
+FOR_WORDS = {"text": 0.86, "description": 0.13, "impression": 0.01}
+FOR_BOTH = {"text": 0.52, "description": 0.45, "impression": 0.03}
+FOR_VOICES = {"text": 0.05, "description": 0.8, "impression": 0.08, "cues": 0.07}
 
-RECAST_DIALOGUES = 0.2
-PLAIN_PER_TELLING_LINE = 0.5
+RECAST_DIALOGUES = 0.15
+MOST_TELLING_LINES, MOST_PLAIN_LINES = 2200, 700  # of one table, in an epoch
 VOICES_PER_LINE = 4  # the same words in other voices show what a voice changes, and share tokens
-LINES_PER_SCRIPTED_CLIP = 0.1
+LINES_PER_SCRIPTED_CLIP = 0.09
 OWN_SENTENCE, EVERYDAY_VOICE = 0.25, 0.3
 CHAIN_LENGTHS = (1,) * 12 + (3, 6, 13)  # unrelated lines also follow one another, as in a call
 # The rule must not depend on how speakers are tagged.
@@ -51,7 +51,8 @@ def draw(
     """One epoch's examples, dialogue by dialogue, in random order."""
     scripted = [is_scripted([example.text for example in corpus]) for corpus in corpora]
     voices = [e for corpus, same in zip(corpora, scripted, strict=True) if same for e in corpus]
-    lines = [e for corpus, same in zip(corpora, scripted, strict=True) if not same for e in corpus]
+    varied = [corpus for corpus, same in zip(corpora, scripted, strict=True) if not same]
+    lines = [example for corpus in varied for example in _share_of(corpus, random)]
     examples: Iterable[Example] = (*voices, *lines, *everyday)
     if vary and voices and (lines or any(example.text for example in everyday)):
         examples = _Crossing(voices, everyday, lines, random)
@@ -67,6 +68,15 @@ def target(label: str, voice: Mapping[str, float]) -> dict[str, float]:
         return dict(voice)
     told = {name: VOICE_AGAINST_WORDS * odds for name, odds in voice.items() if name != "neutral"}
     return told | {label: told.get(label, 0) + 1 - sum(told.values())}
+
+
+def _share_of(corpus: Sequence[Example], random: Random) -> Sequence[Example]:
+    """Written lines are plentiful and mostly plain, and must not crowd out the spoken ones."""
+    if any(example.has_voice for example in corpus):
+        return corpus
+    lines = random.sample(corpus, len(corpus))
+    plain = [line for line in lines if line.label == "neutral"][:MOST_PLAIN_LINES]
+    return plain + [line for line in lines if line.label != "neutral"][:MOST_TELLING_LINES]
 
 
 class _Crossing:
@@ -93,14 +103,11 @@ class _Crossing:
                 yield from (line.varied(random, FOR_WORDS) for line in dialogue)
 
         written = [line for line in self.lines if not line.has_voice]
-        telling = [line for line in written if line.label != "neutral"]
-        plain = [line for line in written if line.label == "neutral"]
-        plain = random.sample(plain, min(len(plain), int(PLAIN_PER_TELLING_LINE * len(telling))))
         spoken = [line for line in self.everyday if line.text]
-        for line in self._chained([*telling, *plain, *spoken], "lines"):
+        for line in self._chained([*written, *spoken], "lines"):
             yield self._voiced(line, FOR_BOTH)
 
-        plain = [*plain, *spoken] or [line for line in self.lines if line.label == "neutral"]
+        plain = [line for line in written + spoken or self.lines if line.label == "neutral"]
         words = [
             random.choice(plain if plain and random.random() > OWN_SENTENCE else self.acted)
             for _ in range(round(LINES_PER_SCRIPTED_CLIP * len(self.acted)))

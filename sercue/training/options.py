@@ -36,6 +36,7 @@ class TrainingOptions:
     alpha: int = 32
     dropout: float = 0.0
     modules: tuple[str, ...] | None = None  # the layers that get LoRA; None: all linear ones
+    frozen_layers: int = 0  # the lowest get no LoRA, which spares their backward pass
     protocol: str = "alone"  # how the training clips' cues are read; a cue table is always "corpus"
     variant: str | None = None  # None: every variant, so that one adapter serves them all
     classes: int = 5
