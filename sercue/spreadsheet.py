@@ -1,7 +1,9 @@
-"""CSV that a spreadsheet opens without running any of its text."""
+"""CSV and XLSX that a spreadsheet opens without running any of its text."""
 
 import csv
+import io
 import re
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -9,6 +11,9 @@ import pandas as pd
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first. Text that starts with
 # an apostrophe gets a second one, so that importing can always take one away.
 _NEEDS_APOSTROPHE = re.compile(r"^(?=[\s=+\-@'])")
+# XLSX spells as _x000B_ what XML cannot hold, a reader would strip, or would be taken for a code.
+_NEEDS_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|^\s|\s\Z|_(?=x[0-9A-Fa-f]{4}_)")
+_CODE = re.compile(r"_x(?![dD][89a-fA-F])([0-9A-Fa-f]{4})_")
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -19,3 +24,33 @@ def to_csv(table: pd.DataFrame) -> bytes:
     guarded = table.assign(**texts.map(guard))
     # Excel needs the byte-order mark to read UTF-8.
     return guarded.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
+
+
+def to_xlsx(table: pd.DataFrame) -> bytes:
+    """Text is marked as text, so that `048` stays as it is when the workbook is saved again."""
+    from openpyxl import Workbook  # its import takes a fifth of a second
+    from openpyxl.cell import WriteOnlyCell
+
+    workbook, content = Workbook(write_only=True), io.BytesIO()
+    sheet = workbook.create_sheet("Clips")
+    sheet.freeze_panes = "B2"
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        text = WriteOnlyCell(sheet, _NEEDS_CODE.sub(lambda x: f"_x{ord(x[0]):04X}_", value))
+        text.data_type, text.number_format = "s", "@"
+        return text
+
+    for row in chain([table.columns], table.itertuples(index=False)):
+        sheet.append([cell(value) for value in row])
+    workbook.save(content)
+    return content.getvalue()
+
+
+def from_csv_cell(cell: str) -> str:
+    return cell.removeprefix("'")
+
+
+def from_xlsx_cell(cell: str) -> str:
+    return _CODE.sub(lambda code: chr(int(code[1], 16)), cell)

@@ -1,6 +1,9 @@
 import csv
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -8,15 +11,34 @@ from hypothesis import strategies as st
 from invented_runs import invent_corpus, invent_run
 
 from sercue import limits
+from sercue.corpora import open_corpus
 from sercue.errors import SercueError
-from sercue.evaluation import metrics
+from sercue.evaluation import metrics, reopen
 from sercue.evaluation.annotations import Annotation, Annotations
-from sercue.evaluation.exports import export_run, import_annotations
+from sercue.evaluation.compare import compare
+from sercue.evaluation.exports import export_run
+from sercue.evaluation.imports import import_annotations
 from sercue.evaluation.queries import Query, select
+from sercue.storage import ASSETS
 
 pytestmark = pytest.mark.usefixtures("home")
 TRICKY_TEXTS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "'=1", 'a;"b",\r\nc', "NA", "'); --", "ü😀"]
+TRICKY_TEXTS += ["048", "#N/A", "a\x0bb", "_x000B_"]
+SOUNDS = sorted((ASSETS / "demo-corpus").glob("*.ogg"))
 mine = Annotations()
+
+
+def run_of_files(folder, sounds, label="sad", labels=None):
+    """A run of a table that lists these files, each a copy of the sound with that number."""
+    for file, number in sounds.items():
+        (folder / file).parent.mkdir(exist_ok=True)
+        shutil.copyfile(SOUNDS[number], folder / file)
+    (folder / "clips.csv").write_text("file,label\n" + "".join(f"{x},{label}\n" for x in sounds))
+    return invent_run(corpus=open_corpus(folder / "clips.csv", labels))
+
+
+def notes(run):
+    return mine.apply(run).clips.set_index("id")["note"].to_dict()
 
 
 @pytest.fixture(scope="module")
@@ -59,12 +81,55 @@ def test_each_owner_sees_and_undoes_only_their_own(run):
 
 def test_corrected_labels_change_the_scores_only_when_asked_and_say_so(run):
     mistakes = run.clips[run.wrong("speechcue")]
-    mine.set_many({row.key: {"label": row.speechcue} for row in mistakes.itertuples()})
+    mine.set_many(run, {row.key: {"label": row.speechcue} for row in mistakes.itertuples()})
     corrected = mine.apply(run, corrected=True)
     assert metrics.score(corrected, "speechcue").accuracy == 1
     assert f"corrected labels: {len(mistakes)} differ" in corrected.caveats()[-1]
     assert mine.apply(run).clips["label"].equals(run.clips["label"])
     assert mine.apply(run).caveats() == run.caveats()
+
+
+@pytest.mark.parametrize("added_sound", [0, 2], ids=["same sound", "other sound"])
+def test_annotations_stay_with_their_clip_when_another_file_takes_its_name(tmp_path, added_sound):
+    sounds = {"anna/1.ogg": 0, "anna/2.ogg": 1}
+    first = run_of_files(tmp_path, sounds)
+    mine.set(first, "1", note="hers")
+    export_run(mine.apply(first), tmp_path / "exported.xlsx")
+
+    second = run_of_files(tmp_path, {"ben/1.ogg": added_sound, **sounds})
+    assert notes(second) == {"anna/1": "hers", "2": "", "ben/1": ""}
+    mine.set(second, "ben/1", note="his")
+    mine.set(second, "anna/1", flagged=True)
+    assert mine.get(second, "anna/1") == Annotation(flagged=True, note="hers")
+    assert compare(first, second, "speechcue").clips == 2
+    reopened = reopen.open_clip(first, "1", open_corpus(tmp_path / "clips.csv"))
+    assert (reopened.request.audio, reopened.flags) == (tmp_path / "anna/1.ogg", ())
+
+    colleague = Annotations("colleague")
+    import_annotations(second, tmp_path / "exported.xlsx", colleague)
+    assert colleague.get(second, "anna/1").note == "hers"
+
+
+def test_annotations_follow_a_clip_between_folders_and_from_keys_without_one(tmp_path):
+    first = run_of_files(tmp_path, {"anna/1.ogg": 0, "anna/2.ogg": 1})
+    stored_by_0_4 = replace(first, clips=first.clips.replace({"key": {"/anna": ""}}, regex=True))
+    mine.set(stored_by_0_4, "1", note="older")
+    mine.set(first, "2", note="newer")
+    moved = run_of_files(tmp_path, {"a/1.ogg": 0, "b/1.ogg": 2, "b/2.ogg": 1})
+    assert notes(moved) == {"a/1": "older", "b/1": "", "2": "newer"}
+    mine.set(moved, "a/1", note="")
+    assert notes(stored_by_0_4) == {"1": "", "2": "newer"}
+    assert mine.undo(moved) == "a/1" and mine.get(first, "1").note == "older"
+
+
+def test_a_correction_is_merged_as_the_labels_of_the_run_are_and_is_stored_unmerged(tmp_path):
+    six, four = (run_of_files(tmp_path, {"1.ogg": 0}, labels=x) for x in ("iemocap6", "iemocap4"))
+    mine.set(six, "1", label="excited")
+    corrected = mine.apply(four, corrected=True)
+    assert corrected.row("1")["label"] == mine.get(four, "1").label == "happy"
+    export_run(corrected, tmp_path / "four.csv")
+    assert import_annotations(four, tmp_path / "four.csv", mine).applied == 0
+    assert mine.apply(six, corrected=True).row("1")["label"] == "excited"
 
 
 @pytest.mark.parametrize(
@@ -76,13 +141,13 @@ def test_a_bad_change_is_refused_whole(run, change):
     assert mine.history(run).empty
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
 def test_exported_annotations_come_back_the_same_in_one_step(run, tmp_path, suffix):
     for number, note in enumerate(TRICKY_TEXTS):
         mine.set(run, f"clip-{number}", note=note, flagged=number % 2, label="calm")
     export_run(mine.apply(run), tmp_path / f"run{suffix}")
     colleague = Annotations("colleague")
-    assert import_annotations(run, tmp_path / f"run{suffix}", colleague).applied == 10
+    assert import_annotations(run, tmp_path / f"run{suffix}", colleague).applied == 14
     pd.testing.assert_frame_equal(colleague.apply(run).clips, mine.apply(run).clips)
     colleague.undo(run)
     assert select(colleague.apply(run), Query("speechcue", annotated=True)).empty
@@ -103,6 +168,41 @@ def test_a_table_saved_again_by_a_spreadsheet_is_imported(run, tmp_path):
     result = import_annotations(run, path, mine)
     assert (result.applied, result.unknown) == (1, ("lost",))
     assert mine.get(run, "clip-1") == Annotation("angry", flagged=True)
+
+
+def test_a_workbook_holds_text_as_text(run, tmp_path):
+    export_run(mine.apply(run), tmp_path / "run.xlsx")
+    columns = {
+        x[0].value: x[1:] for x in openpyxl.load_workbook(tmp_path / "run.xlsx").active.columns
+    }
+    assert {(cell.data_type, cell.number_format) for cell in columns["text"]} == {("s", "@")}
+    assert [cell.value for cell in columns["pitch"]] == pytest.approx(list(run.clips["pitch"]))
+
+
+@pytest.mark.parametrize(
+    ("table", "flagged"),
+    [
+        ("id;flagged\n48;WAHR\n7;FALSCH", ["048"]),
+        ("id;flagged\n1,5;VRAI\n1,00E+03;ИСТИНА", ["1.50", "1e3"]),
+        ("id;flagged;file\n7;WAHR;007.ogg\n02.01.03;WAHR;03-01-02.ogg", ["007", "03-01-02"]),
+        ("id;flagged\n007;true", ["007"]),
+    ],
+)
+def test_ids_and_flags_that_a_spreadsheet_rewrote_find_their_clips(tmp_path, table, flagged):
+    ids = ["048", "007", "7", "1.50", "1e3", "03-01-02"]
+    run = run_of_files(tmp_path, {f"{x}.ogg": number for number, x in enumerate(ids)})
+    edited = table.replace("\n", ";corrected_label;note\n", 1)
+    (tmp_path / "edited.csv").write_text(edited, encoding="utf-8")
+    assert import_annotations(run, tmp_path / "edited.csv", mine).unknown == ()
+    assert list(mine.apply(run).clips.query("flagged")["id"]) == flagged
+
+
+def test_a_number_that_could_be_either_of_two_ids_imports_nothing(tmp_path):
+    run = run_of_files(tmp_path, {"007.ogg": 0, "7.ogg": 1})
+    (tmp_path / "edited.csv").write_text("id,corrected_label,flagged,note\n7,,1,\n")
+    with pytest.raises(SercueError, match="could be 007 or 7"):
+        import_annotations(run, tmp_path / "edited.csv", mine)
+    assert mine.history(run).empty
 
 
 def test_one_bad_row_imports_nothing(run, tmp_path):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -126,6 +127,48 @@ def test_changed_labels_or_audio_make_a_new_run(folder, analyzer):
     ids.append(run_id())
     shutil.copyfile(folder / CLIPS[0], folder / CLIPS[1])
     assert len({*ids, run_id()}) == 3
+
+
+def test_a_half_done_run_carries_on_in_a_copy_of_its_corpus_after_an_upgrade(
+    folder, analyzer, analysed, monkeypatch
+):
+    monkeypatch.setattr(runner, "SAVE_SECONDS", 0)
+    steps = evaluate_in_steps(open_corpus(folder), analyzer=analyzer, split="all")
+    begun = next(steps)
+    steps.close()
+    copy = shutil.copytree(folder, folder.with_name("copy"), copy_function=shutil.copyfile)
+    monkeypatch.setattr("sercue.__version__", "99")
+    resumed = evaluate(open_corpus(copy), analyzer=analyzer, split="all")
+    store.delete_run(resumed.info.id)
+    assert (resumed.info.id, resumed.info.root, analysed) == (begun.info.id, str(copy), CLIPS)
+
+
+def test_clips_that_were_missing_for_a_moment_are_scored_next_time(folder, analyzer, monkeypatch):
+    def unmount_and_analyse(requests, analyze_many=analyzer.analyze_many):
+        (folder / CLIPS[2]).rename(folder / "away")
+        return analyze_many(requests)
+
+    options = {"corpus": open_corpus(folder), "analyzer": analyzer, "split": "all"}
+    with monkeypatch.context() as patch:
+        patch.setattr(analyzer, "analyze_many", unmount_and_analyse)
+        first = evaluate(**options)
+    assert [clip.file for clip in first.info.skipped] == [CLIPS[2]]
+    (folder / "away").rename(folder / CLIPS[2])
+    second = evaluate(**options)
+    assert (second.info.id, second.info.skipped) == (first.info.id, ())
+    assert list(second.clips["file"]) == CLIPS and len(second.embeddings) == 6
+
+
+@pytest.mark.parametrize("format", ["table", "ravdess"])
+def test_a_clip_whose_audio_was_replaced_is_marked(folder, analyzer, format):
+    corpus = replace(open_corpus(folder), format=format)
+    run = evaluate(corpus, analyzer=analyzer, classifiers=["whisper_kan"])
+    shutil.copyfile(folder / CLIPS[0], folder / CLIPS[3])
+    (folder / CLIPS[4]).write_text("not audio")
+    (folder / CLIPS[5]).touch()
+    marks = {reopen.REPLACED, reopen.UNREADABLE}
+    found = [marks & set(reopen.open_clip(run, x, corpus).flags) for x in run.clips["id"]]
+    assert found == [{reopen.REPLACED}, {reopen.UNREADABLE}, set()]
 
 
 def test_annotations_follow_a_clip_to_a_moved_corpus_and_a_new_run(folder, analyzer, home):

@@ -44,7 +44,7 @@ def test_killed_annotation_loses_nothing_and_leaves_no_half_change(home):
 
     def annotate(first):
         for number in itertools.count(first):
-            annotations.set_many({key: {"note": f"{number}."} for key in run.clips["key"]})
+            annotations.set_many(run, {key: {"note": f"{number}."} for key in run.clips["key"]})
             yield number
 
     stored = 0

@@ -1,4 +1,4 @@
-"""Write a stored run and its annotations as CSV, Parquet or an HTML report."""
+"""Write a stored run and its annotations as CSV, XLSX, Parquet or an HTML report."""
 
 import argparse
 from pathlib import Path
@@ -8,7 +8,9 @@ from sercue.errors import SercueError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_id", nargs="?", metavar="RUN", help="leave it out to list the runs")
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=".csv, .parquet, .html")
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help=".csv, .xlsx, .parquet or .html"
+    )
     parser.add_argument("--corrected", action="store_true", help="score with corrected labels")
 
 

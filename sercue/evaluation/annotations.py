@@ -1,7 +1,7 @@
 """Corrected labels, flags and notes, kept as a log of changes in SQLite.
 
-A change names its clip by `key`, which holds no path and no run, so it follows the clip into any
-later run and to wherever the corpus moves.
+A change names its clip by a key (see `keys`), so it follows the clip into any later run and to
+wherever the corpus moves.
 """
 
 import sqlite3
@@ -14,8 +14,9 @@ import pandas as pd
 
 from sercue import limits, storage
 from sercue.errors import SercueError
+from sercue.evaluation import keys
 from sercue.evaluation.runs import Run
-from sercue.labels import LABELS
+from sercue.labels import LABELS, merged_labels
 
 FORMAT_VERSION = 1
 LOCAL_OWNER = "local"
@@ -53,19 +54,21 @@ class Annotations:
 
     def get(self, run: Run, clip_id: str) -> Annotation:
         with _database() as database:
-            return self._current(database, run.row(clip_id)["key"])
+            log, key = self._log(database, run), run.row(clip_id)["key"]
+        return _as_seen_in(run, _standing(log, [key])[key])
 
     def set(self, run: Run, clip_id: str, **changed: Any) -> None:
         """Change the named fields alone, so that two tabs do not overwrite each other's work."""
-        self.set_many({run.row(clip_id)["key"]: changed})
+        self.set_many(run, {run.row(clip_id)["key"]: changed})
 
-    def set_many(self, changes: Mapping[str, Mapping[str, Any]]) -> int:
-        """Change fields by clip key, as one step. Returns how many clips changed."""
+    def set_many(self, run: Run, changes: Mapping[str, Mapping[str, Any]]) -> int:
+        """Change fields by the run's clip keys, as one step. Returns how many clips changed."""
         with _database(writing=True) as database:
+            standing = _standing(self._log(database, run), list(changes))
             fresh = [
                 (key, name, value)
                 for key, fields in changes.items()
-                for name, value in self._differing(database, key, fields)
+                for name, value in _differing(run, standing[key], fields)
             ]
             if len(fresh) != 1 or not self._continue_note(database, *fresh[0]):
                 (step,) = database.execute(
@@ -107,7 +110,7 @@ class Annotations:
             return values.astype(dtype).reindex(run.clips.index, fill_value=default)
 
         labels = run.clips.get("original_label", run.clips["label"])
-        new_labels = column("label", None, labels.dtype)
+        new_labels = column("label", None, labels.dtype).replace(merged_labels(run.info.label_set))
         clips = run.clips.assign(
             label=new_labels.fillna(labels) if corrected else labels,
             original_label=labels,
@@ -118,20 +121,6 @@ class Annotations:
         if corrected:
             clips["agreement"] = replace(run, clips=clips).agreement()
         return replace(run, clips=clips)
-
-    def _current(self, database: sqlite3.Connection, key: str) -> Annotation:
-        query = "SELECT field, value FROM changes WHERE owner = ? AND key = ? AND NOT undone"
-        stored = Annotation(**dict(database.execute(f"{query} ORDER BY number", (self.owner, key))))
-        return replace(stored, flagged=bool(stored.flagged))
-
-    def _differing(
-        self, database: sqlite3.Connection, key: str, fields: Mapping[str, Any]
-    ) -> list[tuple[str, Any]]:
-        current = self._current(database, key)
-        wanted = _checked(replace(current, **fields))
-        return [
-            (name, new) for name, new in asdict(wanted).items() if new != getattr(current, name)
-        ]
 
     def _continue_note(self, database: sqlite3.Connection, key: str, field: str, text: Any) -> bool:
         """Typing on at the end of the note just written extends that change."""
@@ -152,8 +141,36 @@ class Annotations:
         changes = database.execute(query, (self.owner,)).fetchall()
         log = pd.DataFrame(changes, columns=columns, dtype=object).astype({"undone": bool})
         log["time"] = [f"{time.replace(' ', 'T')}Z" for time in log["time"]]
-        touched = run.clips.loc[run.clips["key"].isin(log["key"].unique()), ["key", "id"]]
-        return log.merge(touched.astype(object).reset_index(names="row"), on="key")
+        log["key"] = keys.resolve(log["key"], run.clips["key"])
+        touched = run.clips.loc[run.clips["key"].isin(log["key"].dropna().unique()), ["key", "id"]]
+        return log.astype({"key": object}).merge(
+            touched.astype(object).reset_index(names="row"), on="key"
+        )
+
+
+def _standing(log: pd.DataFrame, clip_keys: list[str]) -> dict[str, Annotation]:
+    fields: dict[str, dict[str, Any]] = {key: {} for key in clip_keys}
+    for change in log[log["key"].isin(clip_keys) & ~log["undone"]].itertuples():
+        fields[change.key][change.field] = change.value
+    return {
+        key: Annotation(**stored | {"flagged": bool(stored.get("flagged"))})
+        for key, stored in fields.items()
+    }
+
+
+def _as_seen_in(run: Run, annotation: Annotation) -> Annotation:
+    """A run merges a correction as it merges the corpus's labels. The stored one stays as it is."""
+    merged = merged_labels(run.info.label_set)
+    return replace(annotation, label=merged.get(annotation.label or "", annotation.label))
+
+
+def _differing(run: Run, stored: Annotation, fields: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    wanted, seen = _checked(replace(stored, **fields)), _as_seen_in(run, stored)
+    return [
+        (name, new)
+        for name, new in asdict(wanted).items()
+        if new not in (getattr(stored, name), getattr(seen, name))
+    ]
 
 
 def _checked(annotation: Annotation) -> Annotation:

@@ -12,6 +12,7 @@ from sercue.errors import SercueError
 from sercue.evaluation import rows, store
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
+from sercue.evaluation.keys import with_keys
 from sercue.evaluation.runs import Run, Skipped
 
 if TYPE_CHECKING:
@@ -77,8 +78,8 @@ def store_predictions(
     ]
     info = replace(info, done=info.total, finished=True, skipped=(*info.skipped, *skipped))
 
-    clips = split.test[answered]
+    clips = with_keys(corpus, split.test[answered])
     found = [(analyses or {}).get(clip_id) for clip_id in clips["id"]]
     ordered = {x: table.reindex(clips["id"]) for x, table in probabilities.items()}
-    table = rows.tabulate(corpus, clips, found, ordered)
+    table = rows.tabulate(clips, found, ordered)
     return store.save(condense(rows.assemble(info, table, rows.stack_embeddings(found))))

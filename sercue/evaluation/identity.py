@@ -4,20 +4,22 @@ import hashlib
 import json
 import re
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-import sercue
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
+from sercue.evaluation.digests import file_digests
 from sercue.evaluation.runs import RunInfo, Skipped
+
+# Raise it when the same clips and model would give other rows, as after a change to the prompt.
+RESULTS_VERSION = 1
 
 
 def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: Any) -> RunInfo:
     """A run with no clip done yet, by the model with `fingerprint`. `settings` fill RunInfo."""
-    recipe = [sercue.__version__, fingerprint, split.name, list(split.test["id"]), corpus.labels]
+    recipe = [RESULTS_VERSION, fingerprint, split.name, list(split.test["id"]), corpus.labels]
     deciding = {name: settings.get(name) for name in ("name", "model", "protocol", "options")}
     digest = hashlib.sha256(json.dumps([recipe, deciding], sort_keys=True).encode())
     _add_content(digest, corpus)
@@ -42,14 +44,17 @@ def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: 
 
 
 def _add_content(digest: "hashlib._Hash", corpus: Corpus) -> None:
-    """Every clip counts, since the others give thresholds and context. No folder name does."""
+    """Every clip counts, since the others give thresholds and context. No path or file time does,
+    nor a column that this corpus leaves empty."""
     for table in (corpus.clips, corpus.turns, corpus.excluded):
-        digest.update(table.drop(columns="path", errors="ignore").to_csv().encode())
-    files = [Path(path) for path in corpus.clips["path"].dropna()]
+        described = table.drop(columns=["path", "file"], errors="ignore").dropna(axis=1, how="all")
+        digest.update(described.to_csv(lineterminator="\n").encode())
+    files = list(corpus.clips["path"].dropna())
     if corpus.embedded:
-        files = [corpus.root] if corpus.root.is_file() else sorted(corpus.root.rglob("*.parquet"))
-    for status in (file.stat() for file in files if file.exists()):
-        digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
+        tables = [corpus.root] if corpus.root.is_file() else sorted(corpus.root.rglob("*.parquet"))
+        files += map(str, tables)
+    contents = file_digests(files)
+    digest.update(json.dumps([contents.get(file) for file in files]).encode())
 
 
 def _within(excluded: pd.DataFrame, split: Split) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Brings one clip of a stored run back: its corpus, its sound, and the result that it got."""
 
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -8,21 +9,24 @@ from pathlib import Path
 
 import pandas as pd
 
-from sercue import audio, cues, speech
+from sercue import audio, cache, cues, speech
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.files import subfolders
 from sercue.errors import SercueError
-from sercue.evaluation.rows import clip_key, stored_readings
+from sercue.evaluation.keys import PUBLISHED_FORMATS, resolve, with_keys
+from sercue.evaluation.rows import stored_readings
 from sercue.evaluation.runs import Run, probability_column
 from sercue.results import Analysis, Prediction, Request
 
+REPLACED = "This audio has changed since the run, so the results are not its own. Evaluate again."
+UNREADABLE = "This audio can no longer be read. The results are from before that."
 _PROBED_CLIPS = 20
 
 
 def find_corpus(run: Run, candidates: Iterable[Path] = ()) -> Corpus | None:
     """The run's corpus: of its own folder and the candidates, the first with most of its clips."""
     probed = run.clips.iloc[:: 1 + len(run.clips) // _PROBED_CLIPS]
-    clips = tuple(zip(probed["id"], probed["key"], strict=True))
+    clips = tuple(zip(probed["id"], probed["file"], probed["key"], strict=True))
     most, best = 0, None
     for path in [Path(run.info.root), *candidates] if run.info.root else candidates:
         with suppress(OSError):
@@ -43,25 +47,51 @@ def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
     values = {cue: float(row[cue]) for cue in cues.CUES}
     readings = stored_readings(row)
     values["volume"] -= readings.level_shift
-    source = corpus.audio(clip_id) if corpus else None
+    source, flags = None, tuple((known["flags"] or "").splitlines())
+    if corpus and not (found := _now_listed(corpus, clip_id, row["file"])).empty:
+        source = corpus.audio(found["id"].iloc[0])
     analysis = Analysis(
         Request(source, row["file"], known["text"], protocol=run.info.protocol),
         duration=known["duration"],
         digest=known["digest"],
         measurements=cues.Measurements(**values, voice=()),
         readings=readings,
-        flags=tuple((known["flags"] or "").splitlines()),
+        flags=flags,
         transcript=known["text"],
         language=known["language"],
         prompt=known["prompt"],
         predictions={x: _prediction(run, row, x) for x in run.info.classifiers if known[x]},
     )
-    if source is not None:
-        with suppress(SercueError):  # a file damaged since the run still has its stored result
-            heard = speech.find_speech(audio.load(source))
-            measurements, contours = cues.measure(heard.samples)
-            return replace(analysis, speech=heard, measurements=measurements, contours=contours)
-    return analysis
+    if corpus is None or source is None:
+        return analysis
+    try:
+        samples = audio.load(source)
+        heard = speech.find_speech(samples)
+        measurements, contours = cues.measure(heard.samples)
+    except SercueError:  # a file damaged since the run still has its stored result
+        return replace(analysis, flags=(UNREADABLE, *flags))
+    if corpus.format not in PUBLISHED_FORMATS:
+        replaced = _count_held(corpus, found, [row["key"]]) == 0
+    else:  # another copy of it may be in another encoding
+        same_copy = run.info.root == str(corpus.root)
+        replaced = same_copy and known["digest"] not in (None, cache.key(samples.tobytes()))
+    flags = (REPLACED, *flags) if replaced else flags
+    return replace(
+        analysis, speech=heard, measurements=measurements, contours=contours, flags=flags
+    )
+
+
+def _now_listed(corpus: Corpus, clip_id: str, file: str) -> pd.DataFrame:
+    """The clip's row, if any. Its id gains or loses its folder as files of its name come and go."""
+    clips, name = corpus.clips, posixpath.basename(clip_id)
+    if len(found := clips[clips["id"] == clip_id]):
+        return found
+    found = clips[clips["file"] == file]
+    return found[found["id"].map(posixpath.basename) == name]
+
+
+def _count_held(corpus: Corpus, clips: pd.DataFrame, keys: Sequence[str]) -> int:
+    return int(resolve(pd.Series(keys), with_keys(corpus, clips)["key"]).count())
 
 
 def _prediction(run: Run, row: pd.Series, classifier: str) -> Prediction:
@@ -70,13 +100,14 @@ def _prediction(run: Run, row: pd.Series, classifier: str) -> Prediction:
 
 
 @lru_cache(maxsize=256)
-def _held(path: Path, labels: str | None, stamp: int, clips: tuple[tuple[str, str], ...]) -> int:
+def _held(path: Path, labels: str | None, stamp: int, clips: tuple[tuple[str, ...], ...]) -> int:
     try:
         corpus = _open(path, labels, stamp)
     except SercueError:
         return 0
-    present = set(corpus.clips["id"])
-    return sum(clip_id in present and clip_key(corpus, clip_id) == key for clip_id, key in clips)
+    ids, files, keys = zip(*clips, strict=True)
+    listed = corpus.clips[corpus.clips["id"].isin(ids) | corpus.clips["file"].isin(files)]
+    return _count_held(corpus, listed, keys) if len(listed) else 0
 
 
 @lru_cache(maxsize=4)

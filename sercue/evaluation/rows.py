@@ -1,26 +1,21 @@
 """From a corpus's clips and their analyses to the rows of a run, and back."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sercue.corpora import Corpus
 from sercue.cues import CUES, Reading, Readings
 from sercue.evaluation.runs import VOTES_PREFIX, Run, RunInfo, probability_column
 
 if TYPE_CHECKING:
     from sercue.results import Analysis
 
-# Their clip ids mean the same on every machine, whatever the audio's encoding.
-PUBLISHED_FORMATS = ("iemocap", "meld", "crema-d", "ravdess", "emodb")
-_CORPUS_TEXTS = ["id", "file", "label", "text", "speaker", "gender", "session", "dialogue"]
+_CORPUS_TEXTS = ["id", "file", "label", "text", "speaker", "gender", "session", "dialogue", "key"]
 _CORPUS_NUMBERS = ["turn", "valence", "activation", "dominance"]
 _TEXTS = ["digest", "language", "flags", "description", "prompt", "scale"]
 _TEXTS += [f"{cue}_category" for cue in CUES]
@@ -29,17 +24,15 @@ _TEXT_TYPE = pd.StringDtype("pyarrow", na_value=np.nan)
 
 
 def tabulate(
-    corpus: Corpus,
     clips: pd.DataFrame,
     analyses: Sequence["Analysis | None"],
     probabilities: Mapping[str, pd.DataFrame],
 ) -> pd.DataFrame:
-    """Rows for `clips`; the analyses and each classifier's probabilities are in the same order."""
+    """Rows for `clips` and their keys. The analyses and probabilities are in the same order."""
     clips = clips.reset_index(drop=True)
     records = [_record(analysis) if analysis else {} for analysis in analyses]
     measured = pd.DataFrame(records, index=clips.index, columns=[*_TEXTS, *_NUMBERS, "transcript"])
     described = clips[_CORPUS_TEXTS].assign(
-        key=[clip_key(corpus, clip_id) for clip_id in clips["id"]],
         text=clips["text"].where(clips["text"].notna(), measured["transcript"]),
     )
     votes = pd.DataFrame([dict(x or {}) for x in clips["votes"]], dtype=float)
@@ -68,15 +61,6 @@ def assemble(info: RunInfo, rows: pd.DataFrame, embeddings: NDArray[np.floating]
 def stack_embeddings(analyses: Sequence["Analysis | None"]) -> NDArray[np.float16] | None:
     vectors = [x.embedding.ravel() for x in analyses if x and x.embedding is not None]
     return np.array(vectors, np.float16) if vectors and len(vectors) == len(analyses) else None
-
-
-def clip_key(corpus: Corpus, clip_id: str) -> str:
-    """What annotations call a clip. Other corpora may reuse an id, so its content is added."""
-    if corpus.format in PUBLISHED_FORMATS:
-        return f"{corpus.format}/{clip_id}"
-    audio = corpus.audio(clip_id)
-    content = audio.read_bytes() if isinstance(audio, Path) else audio or corpus.name.encode()
-    return f"{hashlib.sha256(content).hexdigest()[:16]}/{clip_id}"
 
 
 def stored_readings(row: pd.Series) -> Readings:

@@ -17,6 +17,7 @@ from sercue.errors import SercueError
 from sercue.evaluation import rows, store
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
+from sercue.evaluation.keys import PUBLISHED_FORMATS, with_keys
 from sercue.evaluation.runs import UNREAD, Run, RunInfo, Skipped
 from sercue.results import CLASSIFIERS, Analysis, Failure, Progress
 
@@ -59,17 +60,21 @@ def evaluate_in_steps(
         seen_speakers=_seen_speakers(analyzer, corpus, parts),
     )
     run = store.stored_run(info.id)
+    if run and _skipped_a_readable_clip(run, corpus, parts):
+        # From the start, since thresholds may have lacked clips too. The cache has the others.
+        run, info = None, replace(info, id=run.info.id)
     if run and run.info.root != info.root:
-        run = store.save(replace(run, info=replace(run.info, root=info.root)))
+        run = store.save(replace(run, info=replace(run.info, root=info.root, corpus=info.corpus)))
     if run and run.info.finished:
         yield run
         return
 
+    clips = with_keys(corpus, parts.test)
     progress = progress or (lambda stage, done, total: None)
     options = {"labels": corpus.labels, "classifiers": tuple(outputs), **request_options}
     requests = protocols.plan(analyzer, corpus, parts, info.protocol, progress, **options)
     info = run.info if run else info
-    results = analyzer.analyze_many(requests[x] for x in parts.test["id"][info.done :])
+    results = analyzer.analyze_many(requests[x] for x in clips["id"][info.done :])
     batch: list[Analysis | Failure] = []
     due = time.monotonic() + SAVE_SECONDS
     try:
@@ -77,19 +82,25 @@ def evaluate_in_steps(
             batch.append(result)
             progress("Evaluating", done, info.total)
             if (now := time.monotonic()) >= due and done < info.total:
-                run, batch = _save_more(run, info, corpus, parts, batch), []
+                run, batch = _save_more(run, info, clips, batch), []
                 due = now + max(SAVE_SECONDS, (time.monotonic() - now) / _MOST_TIME_SAVING)
                 if len(run.clips):
                     yield run
     finally:
         if batch:
-            run = _save_more(run, info, corpus, parts, batch)
+            run = _save_more(run, info, clips, batch)
     assert run is not None
     yield _finish(run)
 
 
+def _skipped_a_readable_clip(run: Run, corpus: Corpus, split: Split) -> bool:
+    """A clip may have been missing only for a moment, as on a disk that was unmounted."""
+    skipped = split.test[split.test["id"].isin([clip.id for clip in run.info.skipped])]
+    return bool(protocols.measure_clips(corpus, skipped))
+
+
 def _seen_speakers(analyzer: Analyzer, corpus: Corpus, split: Split) -> tuple[str, ...]:
-    known_as = corpus.format if corpus.format in rows.PUBLISHED_FORMATS else corpus.name
+    known_as = corpus.format if corpus.format in PUBLISHED_FORMATS else corpus.name
     return tuple(sorted(analyzer.model.trained_on(known_as).intersection(split.test["speaker"])))
 
 
@@ -116,10 +127,10 @@ def _outputs(
 
 
 def _save_more(
-    run: Run | None, info: RunInfo, corpus: Corpus, split: Split, batch: list[Analysis | Failure]
+    run: Run | None, info: RunInfo, planned: pd.DataFrame, batch: list[Analysis | Failure]
 ) -> Run:
     info = run.info if run else info
-    clips = split.test.iloc[info.done : info.done + len(batch)]
+    clips = planned.iloc[info.done : info.done + len(batch)]
     skipped = [
         Skipped(clip_id, file, result.reason)
         for clip_id, file, result in zip(clips["id"], clips["file"], batch, strict=True)
@@ -131,7 +142,7 @@ def _save_more(
         for name, labels in info.outputs.items()
     }
     used = clips[[isinstance(result, Analysis) for result in batch]]
-    table = rows.tabulate(corpus, used, analyses, probabilities)
+    table = rows.tabulate(used, analyses, probabilities)
     embeddings = rows.stack_embeddings(analyses)
     if run and len(run.clips):
         table = pd.concat([run.clips, table], ignore_index=True)

@@ -50,9 +50,15 @@ def load_run(run_id: str) -> Run:
 
 
 def stored_run(run_id: str) -> Run | None:
-    """The user's earlier work on this run, if any of it is usable."""
+    """The user's earlier work on this run, if any of it is usable.
+
+    The digest that ends an id decides, since a copy of the corpus may go by another name.
+    """
+    own = user_path(run_id)
+    renamed = sorted(own.parent.glob(f"*-{run_id.rpartition('-')[2]}.parquet"))
+    found = next((path for path in (own, *renamed) if path.is_file()), None)
     try:
-        return load_run(run_id) if user_path(run_id).is_file() else None
+        return load_run(found.stem) if found else None
     except DamagedRunError as error:
         logging.getLogger(__name__).warning("%s", error)
         return None

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from typing_extensions import TypedDict
 
 from sercue import limits
-from sercue.evaluation import exports
+from sercue.evaluation import exports, imports
 from sercue.evaluation.annotations import Annotations
 from sercue.ui import access
 from sercue.ui.calls import Call, Json, Upload
@@ -40,7 +40,9 @@ def undo(visitor: str, run: str) -> Json:
     return {"clip": Annotations(visitor).undo(access.run(run))}
 
 
-def export(visitor: str, run: ShownRun, suffix: Literal[".csv", ".parquet", ".html"]) -> Json:
+def export(
+    visitor: str, run: ShownRun, suffix: Literal[".csv", ".xlsx", ".parquet", ".html"]
+) -> Json:
     shown = run.load(visitor)
     path = access.download_path(f"{shown.info.id}{suffix}")
     exports.export_run(shown, path)
@@ -49,7 +51,7 @@ def export(visitor: str, run: ShownRun, suffix: Literal[".csv", ".parquet", ".ht
 
 def import_annotations(visitor: str, run: str, upload: Upload) -> Json:
     path, _ = received_file(upload)
-    imported = exports.import_annotations(access.run(run), path, Annotations(visitor))
+    imported = imports.import_annotations(access.run(run), path, Annotations(visitor))
     return {"applied": imported.applied, "unknown": len(imported.unknown)}
 
 

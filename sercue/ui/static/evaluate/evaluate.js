@@ -26,7 +26,7 @@ const job = jobPanel({
 const [runBar, caveats] = [el("div", { class: "row run-bar" }), el("div", { class: "stack caveats" })];
 const results = el("div", { class: "stack results", hidden: true }, caveats, scores.node, breakdowns.node, explorer.node);
 const sharing = el("div", { class: "card row sharing", hidden: true });
-const importer = el("input", { type: "file", accept: ".csv,.parquet", hidden: true, onchange: importFile });
+const importer = el("input", { type: "file", accept: ".csv,.tsv,.xlsx,.parquet", hidden: true, onchange: importFile });
 
 function pick(filter) {
   explorer.select(filter);
@@ -146,6 +146,7 @@ async function followLink() {
 
 fill(sharing, {}, [
   action("Export CSV", () => exportFile(".csv")),
+  action("Export XLSX", () => exportFile(".xlsx")),
   action("Export Parquet", () => exportFile(".parquet")),
   action("Export HTML report", () => exportFile(".html")),
   action("Import annotations", () => importer.click()),
