@@ -15,6 +15,7 @@ from sercue.errors import SercueError
 from sercue.evaluation import metrics, reopen, runner, store
 from sercue.evaluation.annotations import Annotations
 from sercue.evaluation.runner import evaluate, evaluate_in_steps
+from sercue.results import Request
 from sercue.storage import ASSETS
 
 CLIPS = [f"synthetic-{scene}-{turn}.ogg" for scene in ("keys", "parcel") for turn in (1, 2, 3)]
@@ -94,7 +95,29 @@ def test_an_opened_clip_has_the_result_that_analysing_it_gives(folder, analyzer,
     for name, prediction in fresh.predictions.items():
         expected = pytest.approx(prediction.probabilities, abs=0.02)
         assert opened.predictions[name].probabilities == expected
-    assert protocol in run.caveats()[0] and "leaks speakers" in run.caveats()[1]
+    assert protocol in run.caveats()[0] and "leaks speakers" in " ".join(run.caveats())
+
+
+def test_with_whispers_words_a_clip_alone_is_judged_as_an_upload(folder, analyzer, capsys):
+    given = evaluate(open_corpus(folder), analyzer=analyzer, protocol="alone")
+    assert "Unlike an upload" in given.caveats()[1] and "Line 3." in given.clips["prompt"][1]
+
+    assert main(["evaluate", str(folder), "--protocol", "alone", "--transcribe", "--json"]) == 0
+    heard = store.load_run(json.loads(capsys.readouterr().out)["run"])
+    upload = analyzer.analyze(Request(folder / CLIPS[4], labels=heard.info.labels))
+    assert (heard.clips["text"][1], heard.clips["prompt"][1]) == (upload.transcript, upload.prompt)
+    assert heard.info.id != given.info.id and "words are Whisper's" in heard.caveats()[1]
+
+
+def test_whispers_words_leave_a_speakers_thresholds_in_use(folder, analyzer):
+    given, heard = (
+        evaluate(
+            open_corpus(folder), analyzer=analyzer, split="all", protocol="adapted", transcribe=x
+        )
+        for x in (False, True)
+    )
+    assert heard.clips["scale"].equals(given.clips["scale"])
+    assert not heard.clips["prompt"].str.contains("Line ").any()
 
 
 def test_a_cancelled_run_resumes_and_a_finished_one_is_not_redone(folder, analyzer, analysed):
@@ -115,7 +138,7 @@ def test_partial_runs_can_be_scored(folder, analyzer, monkeypatch):
     monkeypatch.setattr(runner, "SAVE_SECONDS", 0)
     first, *_, last = evaluate_in_steps(open_corpus(folder), analyzer=analyzer, split="all")
     assert metrics.score(first, "speechcue").clips == 1
-    assert "Unfinished: 1 of 6" in first.caveats()[1] and last.info.finished
+    assert "Unfinished: 1 of 6" in " ".join(first.caveats()) and last.info.finished
 
 
 def test_changed_labels_or_audio_make_a_new_run(folder, analyzer):
@@ -207,6 +230,8 @@ def test_whisper_kan_is_unavailable_on_a_cue_table(corpora, analyzer, tmp_path):
     assert run.info.classifiers == ("speechcue",)
     assert "needs audio" in run.info.unavailable["whisper_kan"]
     assert len(run.clips) + len(run.info.skipped) == 8
+    with pytest.raises(SercueError, match="no audio for Whisper"):
+        evaluate(open_corpus(tmp_path), analyzer=analyzer, transcribe=True)
 
 
 def test_speakers_that_the_model_trained_on_are_pointed_out(corpora, analyzer, tmp_path):
@@ -215,7 +240,7 @@ def test_speakers_that_the_model_trained_on_are_pointed_out(corpora, analyzer, t
             shutil.copy(clip, tmp_path)
     run = evaluate(open_corpus(tmp_path), analyzer=analyzer, split="all")
     assert run.info.seen_speakers == ("1002",)
-    assert "trained on 1 of these speakers" in run.caveats()[1]
+    assert "trained on 1 of these speakers" in " ".join(run.caveats())
 
 
 def test_a_run_skips_only_clips_of_its_own_split(folder, analyzer):

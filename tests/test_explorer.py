@@ -69,7 +69,7 @@ def test_breakdowns_comparison_and_map(page, server, run):
     button(page, "Row %").click()
     expect(cell(page, "speechcue", "sad", "sad")).to_have_text(f"{scores.normalised[3, 3]:.0%}")
     for view, drawn, count in [
-        ("Per label", "[aria-label='Scores by label']", 3),  # with the listeners'
+        ("Per label", "[aria-label^='Scores by label']", 4),  # with the listeners'
         ("ROC curves", ".curve", 2 * (len(LABELS) + 1)),
         ("Reliability", ".curve", 2),
         ("Slices", "[aria-label='Scores by speaker'] tbody tr", 2 * 12),

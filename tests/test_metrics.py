@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn import metrics as reference
 
 from sercue.errors import SercueError
 from sercue.evaluation import curves, metrics
+from sercue.evaluation.annotations import Annotations
 from sercue.evaluation.compare import compare
 from sercue.evaluation.exports import export_run
 
@@ -118,7 +121,27 @@ def test_the_listeners_score_counts_every_vote():
     corpus = invent_corpus(60)
     votes = corpus.clips["votes"]
     expected = 2 * 60 / sum(sum(tally.values()) for tally in votes)
-    assert metrics.listeners(invent_run(corpus=corpus)).accuracy == pytest.approx(expected)
+    (heard,) = metrics.listener_rows(invent_run(corpus=corpus)).values()
+    assert heard.accuracy == pytest.approx(expected)
+
+
+def test_the_listeners_are_scored_on_the_clips_and_labels_of_the_classifier_beside_them():
+    corpus = invent_corpus(120)
+    run = invent_run(corpus=corpus, outputs=FOUR)
+    run.clips.loc[:9, "whisper_kan"] = None
+    answers = [
+        (clip.label, vote)
+        for clip in corpus.clips[10:].itertuples()
+        for vote, count in clip.votes.items()
+        for _ in range(count)
+        if clip.label in FOUR and vote in FOUR
+    ]
+    rows = metrics.listener_rows(run)
+    heard = rows["a listener, as whisper_kan"]
+    assert values(heard) == pytest.approx(sklearn_scores(*zip(*answers, strict=True)))
+    assert (heard.clips, heard.labels) == (metrics.score(run, "whisper_kan").clips, FOUR)
+    assert rows["a listener, as speechcue"].clips == 120
+    assert metrics.listeners(run, "speechcue", merged=True).labels[0] == "angry+frustrated"
 
 
 def test_comparing_finds_what_was_fixed_and_whether_it_is_chance():
@@ -131,6 +154,30 @@ def test_comparing_finds_what_was_fixed_and_whether_it_is_chance():
     assert result.significant and 0 < accuracy["low"] < accuracy["difference"] < accuracy["high"]
     assert not compare(weak, weak, "speechcue", "whisper_kan").significant
     assert compare(weak, weak, "speechcue").p_value == 1
+
+
+def test_a_comparison_accounts_for_every_clip_and_carries_the_marks_of_both_runs():
+    corpus = invent_corpus(40, labels=FOUR)
+    before = invent_run(corpus=replace(corpus, clips=corpus.clips[:35]))
+    after = invent_run(corpus=replace(corpus, clips=corpus.clips[2:]), outputs=FOUR)
+    before = replace(before, info=replace(before.info, seen_speakers=("speaker-1",)))
+    before.clips.loc[5:7, "label"] = "excited"
+    after.clips.loc[3, "label"] = "excited"  # the clip that is row 5 before
+    after.clips.loc[10:13, "whisper_kan"] = None
+    result = compare(before, after, "speechcue", "whisper_kan")
+    assert (result.clips, list(result.left_out.values())) == (26, [2, 5, 2, 1, 4])
+    assert "Left out: 2 only in the run before; 5 only in the run after; 2 with" in result.summary
+    assert "trained on 1 of these speakers" in result.caveats["before"][0]
+    assert "chooses among angry, happy, neutral, sad." in result.caveats["after"][-1]
+    assert "Protocol corpus" in result.caveats["both"][0]
+
+
+def test_a_report_shows_no_escapes_for_line_breaks(tmp_path):
+    run = invent_run(corpus=invent_corpus(9, texts=["one\r\ntwo\tthree"] * 9), skill=0)
+    Annotations().set(run, "clip-1", note="first line\nsecond line")
+    export_run(Annotations().apply(run), tmp_path / "report.html")
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<td>one two three</td>" in report and "<td>first line second line</td>" in report
 
 
 def test_runs_with_nothing_in_common_are_not_compared():

@@ -42,6 +42,7 @@ def test_a_cell_lists_exactly_its_clips(run, classifier, merged):
         ({"speaker": "speaker-3", "true": "sad"}, "speaker == 'speaker-3' and label == 'sad'"),
         ({"cue": "rate", "category": "high"}, "rate_category == 'high'"),
         ({"text": "$5 (OR .*"}, "id == 'clip-0'"),
+        ({"text": "Clip-299"}, "id == 'clip-299'"),
         ({"ids": ("clip-4", "gone")}, "id == 'clip-4'"),
     ],
 )

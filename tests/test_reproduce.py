@@ -133,6 +133,7 @@ def test_meld_gets_seeds_published_figures_and_no_audio_rows(corpora, small, cap
     forest = result["rows"][0]
     assert (forest["published"], forest["clips"], len(forest["runs"])) == ("weighted F1 37", 200, 2)
     assert forest["sd"]["weighted_f1"] > 0
+    assert [row["classifier"] for row in result["rows"] if row["sd"] is None] == ["svm"]
     assert 0.25 < forest["mean"]["weighted_f1"] < 0.45
     assert "no audio" in result["left_out"]["heads-ours"]
 

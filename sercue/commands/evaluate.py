@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--protocol", choices=["alone", "corpus", "adapted"])
     add("--model", default="small", metavar="DIR", help="a model's name or folder")
     add("--classifier", action="append", choices=["speechcue", "whisper_kan", "combined"])
+    add("--transcribe", action="store_true", help="use Whisper's words, not the corpus's text")
     add("--language", metavar="CODE", help="en, de, ... (default: detected for each clip)")
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add("--portable", type=Path, metavar="FILE", help="also write the run for another machine")
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
         split=args.split,
         protocol=args.protocol,
         classifiers=args.classifier or CLASSIFIERS,
+        transcribe=args.transcribe,
         progress=progress_bars(),
         **({"language": args.language} if args.language else {}),
     )
@@ -62,6 +64,7 @@ def _as_json(result: "Run") -> dict[str, Any]:
         "metrics": {name: score(result, name).to_json() for name in info.classifiers},
         "split": info.split,
         "protocol": info.protocol,
+        "transcribed": info.transcribed,
         "model": info.model,
         "leaks_speakers": info.leaks_speakers,
         "seen_speakers": info.seen_speakers,
@@ -76,11 +79,10 @@ def _as_json(result: "Run") -> dict[str, Any]:
 def _as_text(result: "Run") -> str:
     import pandas as pd
 
-    from sercue.evaluation.metrics import METRICS, listeners, score
+    from sercue.evaluation.metrics import METRICS, listener_rows, score
 
     scores = {name: score(result, name) for name in result.info.classifiers}
-    if heard := listeners(result):
-        scores["a listener"] = heard
+    scores |= listener_rows(result)
     columns = {"clips": "Clips", **METRICS}
     table = pd.DataFrame(map(asdict, scores.values()), index=list(scores))[list(columns)]
     return "\n".join(

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sercue.errors import SercueError
-from sercue.evaluation import metrics
+from sercue.evaluation import keys, metrics
 from sercue.evaluation.runs import Run
 
 _SIGNIFICANCE = 0.05
@@ -17,6 +17,8 @@ _PERMUTATIONS = 4000
 @dataclass(frozen=True, eq=False)
 class Comparison:
     clips: int
+    left_out: dict[str, int]  # the other clips of either run, by reason
+    caveats: dict[str, list[str]]  # of "before" and "after", or of "both"
     fixed: tuple[str, ...]
     broken: tuple[str, ...]
     unit: str
@@ -34,6 +36,7 @@ class Comparison:
             f"{len(self.broken):,} broke. The difference in accuracy is "
             f"{'significant' if self.significant else 'not significant'} "
             f"(p = {self.p_value:.2g}, paired permutation test by {self.unit})."
+            + (f" Left out: {_worded(self.left_out)}." if self.left_out else "")
         )
 
 
@@ -42,29 +45,82 @@ def compare(
 ) -> Comparison:
     """Compare on the clips that both runs scored against the same label."""
     classifier_after = classifier_after or classifier_before
-    earlier = before.clips.loc[
-        before.scored(classifier_before), ["key", "label", classifier_before]
-    ]
-    columns = ["id", "key", "label", "speaker", "dialogue", classifier_after]
-    later = after.clips.loc[after.scored(classifier_after), columns]
-    pairs = later.rename(columns={classifier_after: "after"}).merge(
-        earlier.rename(columns={classifier_before: "before"}), on=["key", "label"]
-    )
-    if pairs.empty:
-        raise SercueError("These runs have no scored clip in common, so they cannot be compared.")
-
     labels = tuple(sorted({*before.outputs(classifier_before), *after.outputs(classifier_after)}))
+    pairs, left_out = _pair(before, after, classifier_before, classifier_after)
+    if pairs.empty:
+        raise SercueError(
+            "These runs have no scored clip in common, so they cannot be compared: "
+            f"{_worded(left_out)}."
+        )
+
     unit, groups = metrics.independent_groups(pairs)
     old, new = (metrics.confusions(pairs, side, labels, groups) for side in ("before", "after"))
     was_right, is_right = pairs["before"] == pairs["label"], pairs["after"] == pairs["label"]
     return Comparison(
         clips=len(pairs),
+        left_out=left_out,
+        caveats=_caveats(before, after, classifier_before, classifier_after),
         fixed=tuple(pairs["id"][is_right & ~was_right]),
         broken=tuple(pairs["id"][was_right & ~is_right]),
         unit=unit,
         p_value=_permutation_test((new - old).trace(axis1=1, axis2=2)),
         table=_differences(old, new),
     )
+
+
+def _pair(
+    before: Run, after: Run, classifier_before: str, classifier_after: str
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The clips that can be compared, and how many others there are for each reason."""
+    earlier = pd.DataFrame(
+        {
+            "key": keys.resolve(before.clips["key"], after.clips["key"]),
+            "label_before": before.clips["label"],
+            "before": before.clips[classifier_before],
+        }
+    )
+    # Of several copies that resolve to one clip, the clip itself is kept.
+    exact_first = (earlier["key"] != before.clips["key"]).sort_values(kind="stable").index
+    earlier = earlier.loc[exact_first].dropna(subset="key").drop_duplicates("key")
+    later = after.clips[["id", "key", "label", "speaker", "dialogue"]]
+    pairs = later.assign(after=after.clips[classifier_after]).merge(
+        earlier.astype({"key": later["key"].dtype}), on="key"
+    )
+    counts = {
+        "only in the run before": len(before.clips) - len(pairs),
+        "only in the run after": len(after.clips) - len(pairs),
+    }
+    shared = set(before.outputs(classifier_before)) & set(after.outputs(classifier_after))
+    obstacles = {
+        "with different labels in the two runs": pairs["label"] != pairs["label_before"],
+        "with a label that one classifier cannot output": ~pairs["label"].isin(shared),
+        "without a verdict from one classifier": pairs["before"].isna() | pairs["after"].isna(),
+    }
+    for reason, hit in obstacles.items():
+        counts[reason] = int(hit[pairs.index].sum())
+        pairs = pairs[~hit[pairs.index]]
+    return pairs, {reason: count for reason, count in counts.items() if count}
+
+
+def _worded(left_out: dict[str, int]) -> str:
+    return "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+
+
+def _caveats(
+    before: Run, after: Run, classifier_before: str, classifier_after: str
+) -> dict[str, list[str]]:
+    def of(run: Run, classifier: str) -> list[str]:
+        lines = run.caveats([classifier])
+        lines.append(f"It chooses among {', '.join(run.outputs(classifier))}.")
+        return [*lines, f"Clips skipped: {len(run.info.skipped):,}."] if run.info.skipped else lines
+
+    old, new = of(before, classifier_before), of(after, classifier_after)
+    sides = {
+        "before": [line for line in old if line not in new],
+        "after": [line for line in new if line not in old],
+        "both": [line for line in old if line in new],
+    }
+    return {side: lines for side, lines in sides.items() if lines}
 
 
 def _differences(old: NDArray[np.int64], new: NDArray[np.int64]) -> pd.DataFrame:

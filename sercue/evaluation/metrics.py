@@ -74,28 +74,37 @@ def score(run: Run, classifier: str, *, merged: bool = False) -> Scores:
     """`merged` joins the paper's confusable pairs."""
     labels, kept = run.outputs(classifier), run.scored(classifier)
     confusion = confusions(run.clips, classifier, labels, np.where(kept, 0, -1))[0]
-    if merged:
-        names = [_merged_name(label, labels) for label in labels]
-        labels = tuple(dict.fromkeys(names))
-        membership = np.equal.outer(labels, names).astype(np.int64)
-        confusion = membership @ confusion @ membership.T
-    return _scores(labels, confusion, kept)
+    return _scores(labels, confusion, kept, merged)
 
 
 def can_merge(run: Run) -> bool:
     return any(set(pair) <= set(x) for pair in MERGED_PAIRS for x in run.info.outputs.values())
 
 
-def listeners(run: Run) -> Scores | None:
-    """The score of a single listener: every vote counts as one answer."""
-    votes = run.votes()
-    voted = votes.sum(axis=1) > 0
+def listeners(run: Run, classifier: str, *, merged: bool = False) -> Scores | None:
+    """A single listener's score on the classifier's task: its clips, and a choice of its labels.
+
+    Every vote counts as one answer. Votes for other labels are dropped, as its probabilities are.
+    """
+    labels = run.outputs(classifier)
+    votes = run.votes().reindex(columns=labels, fill_value=0)
+    voted = run.scored(classifier) & (votes.sum(axis=1) > 0)
     if not voted.any():
         return None
-    labels = tuple(dict.fromkeys([*run.info.labels, *run.clips["label"].unique(), *votes]))
-    tally = votes.groupby(run.clips["label"]).sum()
-    confusion = tally.reindex(index=labels, columns=labels, fill_value=0).to_numpy(np.int64)
-    return _scores(labels, confusion, voted)
+    tally = votes[voted].groupby(run.clips["label"]).sum().reindex(labels, fill_value=0)
+    return _scores(labels, tally.to_numpy(np.int64), voted, merged)
+
+
+def listener_rows(run: Run) -> dict[str, Scores]:
+    """Rows for a table of scores, by title: one, unless the classifiers' tasks differ."""
+    by_task: dict[tuple[tuple[str, ...], bytes], list[str]] = {}
+    for name, labels in run.info.outputs.items():
+        by_task.setdefault((labels, run.scored(name).to_numpy().tobytes()), []).append(name)
+    return {
+        "a listener" if len(by_task) == 1 else f"a listener, as {' and '.join(names)}": scores
+        for names in by_task.values()
+        if (scores := listeners(run, names[0]))
+    }
 
 
 def intervals(run: Run, classifier: str) -> Intervals:
@@ -184,6 +193,13 @@ def _merged_name(label: str, labels: tuple[str, ...]) -> str:
     return "+".join(next(pairs, [label]))
 
 
-def _scores(labels: tuple[str, ...], confusion: NDArray[np.int64], kept: pd.Series) -> Scores:
+def _scores(
+    labels: tuple[str, ...], confusion: NDArray[np.int64], kept: pd.Series, merged: bool
+) -> Scores:
+    if merged:
+        names = [_merged_name(label, labels) for label in labels]
+        labels = tuple(dict.fromkeys(names))
+        membership = np.equal.outer(labels, names).astype(np.int64)
+        confusion = membership @ confusion @ membership.T
     values = {name: float(value) for name, value in summarise(confusion).items()}
     return Scores(int(kept.sum()), int((~kept).sum()), labels, confusion, **values)

@@ -105,7 +105,11 @@ def _conditions(run: Run, query: Query) -> Iterator[pd.Series]:
             raise SercueError(f"There is no cue {query.cue!r}; choose from {', '.join(CUES)}.")
         yield clips[f"{query.cue}_category"] == query.category
     if query.text:
-        yield clips["text"].str.contains(query.text, case=False, regex=False, na=False)
+        in_text, in_id = (
+            clips[column].str.contains(query.text, case=False, regex=False, na=False)
+            for column in ("text", "id")
+        )
+        yield in_text | in_id
     if query.annotated:
         yield clips["corrected_label"].notna() | clips["flagged"] | (clips["note"] != "")
     if query.ids is not None:

@@ -26,7 +26,7 @@ def render(run: Run) -> str:
     return jinja2.Template(source, autoescape=True).render(
         run=run,
         metrics=metrics.METRICS,
-        listeners=metrics.listeners(run),
+        listeners=metrics.listener_rows(run),
         sections=[_section(run, classifier) for classifier in classifiers],
         reliability=_plot(
             figures.reliability({x: curves.reliability(run, x) for x in classifiers})
@@ -64,4 +64,6 @@ def _plot(figure: go.Figure) -> Markup:
 
 def _table(table: pd.DataFrame) -> Markup:
     titled = table.rename(columns=lambda column: column.replace("_", " "))
+    # pandas would print a line break or a tab as its escape.
+    titled = titled.replace(r"[\t\r\n]+", " ", regex=True)
     return Markup(titled.to_html(index=False, border=0, na_rep="", float_format="{:.3f}".format))

@@ -19,7 +19,7 @@ from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
 from sercue.evaluation.keys import PUBLISHED_FORMATS, with_keys
 from sercue.evaluation.runs import UNREAD, Run, RunInfo, Skipped
-from sercue.results import CLASSIFIERS, Analysis, Failure, Progress
+from sercue.results import CLASSIFIERS, Analysis, Failure, Progress, Request
 
 SAVE_SECONDS = 2.0
 _MOST_TIME_SAVING = 0.03  # a large run is saved less often
@@ -37,14 +37,18 @@ def evaluate_in_steps(
     split: str | None = None,
     protocol: str | None = None,
     classifiers: Sequence[str] = CLASSIFIERS,
+    transcribe: bool = False,
     name: str = "",
     progress: Progress | None = None,
     **request_options: Any,
 ) -> Iterator[Run]:
     """Yield the run each time it is saved, and last of all finished.
 
+    With `transcribe`, Whisper's words stand in for the corpus's text and dialogue.
     Closing the iterator, or raising from `progress`, cancels it.
     """
+    if transcribe and not corpus.has_audio:
+        raise SercueError(f"{corpus.name} has a cue table and no audio for Whisper to transcribe.")
     parts = make_split(corpus, split)
     outputs, unavailable = _outputs(corpus, analyzer, classifiers)
     info = new_run(
@@ -54,7 +58,7 @@ def evaluate_in_steps(
         name=name,
         model=analyzer.model.name,
         protocol=protocol or protocols.default_protocol(parts),
-        options=request_options,
+        options=request_options | ({"transcribe": True} if transcribe else {}),
         outputs=outputs,
         unavailable=unavailable,
         seen_speakers=_seen_speakers(analyzer, corpus, parts),
@@ -73,6 +77,9 @@ def evaluate_in_steps(
     progress = progress or (lambda stage, done, total: None)
     options = {"labels": corpus.labels, "classifiers": tuple(outputs), **request_options}
     requests = protocols.plan(analyzer, corpus, parts, info.protocol, progress, **options)
+    if transcribe:
+        requests = {clip_id: _without_words(request) for clip_id, request in requests.items()}
+        clips = clips.assign(text=None)  # so that the rows take the transcripts
     info = run.info if run else info
     results = analyzer.analyze_many(requests[x] for x in clips["id"][info.done :])
     batch: list[Analysis | Failure] = []
@@ -97,6 +104,12 @@ def _skipped_a_readable_clip(run: Run, corpus: Corpus, split: Split) -> bool:
     """A clip may have been missing only for a moment, as on a disk that was unmounted."""
     skipped = split.test[split.test["id"].isin([clip.id for clip in run.info.skipped])]
     return bool(protocols.measure_clips(corpus, skipped))
+
+
+def _without_words(request: Request) -> Request:
+    """The speaker stays only where the protocol's thresholds are looked up by speaker."""
+    speaker = request.speaker if request.thresholds else None
+    return replace(request, text=None, context=(), speaker=speaker)
 
 
 def _seen_speakers(analyzer: Analyzer, corpus: Corpus, split: Split) -> tuple[str, ...]:

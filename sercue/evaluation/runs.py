@@ -1,5 +1,6 @@
 """A run: what was evaluated and how, with one row for each clip."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,7 @@ from sercue.errors import SercueError
 VOTES_PREFIX = "votes_"
 UNREAD = "it cannot read the language that is spoken"
 _PROTOCOL_MEANINGS = {
-    "alone": "each clip is judged as an upload would be, with nothing known about its speaker",
+    "alone": "each voice is judged by the model's own thresholds, at an estimated level",
     "corpus": "measured level, with thresholds from this corpus's training split",
     "adapted": "each clip is judged against the same speaker's other clips, without their labels",
 }
@@ -56,8 +57,14 @@ class RunInfo:
         return tuple(self.outputs)
 
     @property
+    def transcribed(self) -> bool:
+        """Whether Whisper's words stood in for the corpus's transcripts and dialogues."""
+        return bool(self.options.get("transcribe"))
+
+    @property
     def title(self) -> str:
         parts = [self.name, self.corpus, self.split, f"{len(self.labels)} labels", self.protocol]
+        parts += ["Whisper's words"] if self.transcribed else []
         state = self.created[:16].replace("T", " ") if self.finished else "unfinished"
         return " · ".join(filter(None, [*parts, self.model, state]))
 
@@ -106,11 +113,18 @@ class Run:
     def missing_labels(self, classifier: str) -> tuple[str, ...]:
         return tuple(sorted(set(self.clips["label"].unique()) - set(self.outputs(classifier))))
 
-    def caveats(self) -> list[str]:
-        """What a reader must know before quoting this run's scores."""
+    def caveats(self, classifiers: Sequence[str] = ()) -> list[str]:
+        """What a reader must know before quoting these classifiers' scores, or the whole run's."""
         info, clips = self.info, self.clips
         meaning = _PROTOCOL_MEANINGS.get(info.protocol)
         lines = [f"Protocol {info.protocol}" + (f": {meaning}." if meaning else "."), info.note]
+        if info.transcribed:
+            lines.append("The words are Whisper's, and no earlier turns are given.")
+        elif info.protocol == "alone" and "speechcue" in info.outputs:
+            lines.append(
+                "Unlike an upload, a clip comes with any transcript, earlier turns and speaker's "
+                "name that the corpus has."
+            )
         if not info.finished:
             lines.append(f"Unfinished: {info.done:,} of {info.total:,} clips so far.")
         if info.leaks_speakers:
@@ -120,8 +134,9 @@ class Run:
                 f"The model was trained on {len(info.seen_speakers)} of these speakers, "
                 "so the scores are higher than strangers would get."
             )
-        lines += [f"{name} is unavailable: {why}." for name, why in info.unavailable.items()]
-        for classifier in info.classifiers:
+        if not classifiers:
+            lines += [f"{name} is unavailable: {why}." for name, why in info.unavailable.items()]
+        for classifier in classifiers or info.classifiers:
             if missing := self.missing_labels(classifier):
                 lines.append(
                     f"{classifier} cannot output {', '.join(missing)}, so its scores leave out "

@@ -62,7 +62,9 @@ def _lines_of(row: Row, job: Job, runs: list[Run]) -> Iterator[Line]:
     if row.method == "classical":
         values["mean"] = np.mean(list(values.values()), axis=0)
     for name, by_seed in values.items():
-        spread = by_seed.std(0, ddof=1).tolist() if len(runs) > 1 else None
+        # An SVM or a linear head draws nothing at random, so it has no spread to report.
+        varies = len(np.unique(np.nan_to_num(by_seed), axis=0)) > 1
+        spread = by_seed.std(0, ddof=1).tolist() if varies else None
         yield Line(
             table=row.table,
             row=row.name,

@@ -48,6 +48,7 @@ class Choice:
     protocol: str = ""
     model: str = ""
     classifiers: tuple[str, ...] = CLASSIFIERS
+    transcribe: bool = False
 
     def open(self) -> tuple[Corpus, Split]:
         corpus = access.corpus(self.corpus, self.labels or None)
@@ -105,7 +106,8 @@ def preview(visitor: str, choice: Choice) -> Json:
 
 def start_evaluation(visitor: str, choice: Choice) -> Json:
     corpus, split = choice.open()
-    return _start_run(visitor, corpus, split, choice.model, choice.protocol, choice.classifiers)
+    settings = choice.model, choice.protocol, choice.classifiers
+    return _start_run(visitor, corpus, split, *settings, transcribe=choice.transcribe)
 
 
 def repeat_run(visitor: str, run: str) -> Json:
@@ -145,7 +147,8 @@ def start_training(visitor: str, choice: Choice, name: str, adapter: bool) -> Js
     def work(job: jobs.Job) -> None:
         folder = storage.home() / "models" / name
         training.train([(corpus, split)], folder, _training_options(adapter), job.progress)
-        _evaluate(job, corpus, split, name, choice.protocol, choice.classifiers)
+        settings = name, choice.protocol, choice.classifiers
+        _evaluate(job, corpus, split, *settings, transcribe=choice.transcribe)
         job.message = f"Trained the model {name}. These are its scores on the held-out clips."
 
     return jobs.start(visitor, f"Training {name}", work)

@@ -19,7 +19,8 @@ def overview(visitor: str, run: ShownRun, merged: bool = False) -> Json:
     """Everything that the tab shows before a clip is opened."""
     shown = run.load(visitor)
     info, clips = shown.info, shown.clips
-    corpus, listeners = access.corpus_of(shown), metrics.listeners(shown)
+    corpus = access.corpus_of(shown)
+    listeners = {x: metrics.listeners(shown, x, merged=merged) for x in info.classifiers}
     labels = {*info.labels, *(label for said in info.outputs.values() for label in said)}
     return {
         "info": replace(info, root=None, skipped=info.skipped[:LISTED_SKIPS]),  # no server path
@@ -31,7 +32,7 @@ def overview(visitor: str, run: ShownRun, merged: bool = False) -> Json:
         "labels": [label for label in LABELS if label in labels],
         "metrics": metrics.METRICS,
         "scores": {x: _scores(metrics.score(shown, x, merged=merged)) for x in info.classifiers},
-        "listeners": listeners and _scores(listeners),
+        "listeners": {x: _scores(heard) for x, heard in listeners.items() if heard} or None,
         "missing_labels": {x: shown.missing_labels(x) for x in info.classifiers},
         "can_merge": metrics.can_merge(shown),
         "slice_columns": metrics.slice_columns(shown),
@@ -71,6 +72,7 @@ def comparison(
     found = compare.compare(before, run.load(visitor), baseline_classifier, classifier)
     return {
         "summary": found.summary,
+        "caveats": found.caveats,
         "significant": found.significant,
         "fixed": len(found.fixed),
         "broken": len(found.broken),

@@ -14,12 +14,14 @@ function breakdownsPanel({ onpick, listRuns }) {
 
   const sideBySide = (parts, drawPart) => parts &&
     el("div", { class: "pair" }, Object.entries(parts).map(([classifier, part]) =>
-      el("div", { class: "stack" }, el("h3", {}, classifierName(classifier)), drawPart(part))));
+      el("div", { class: "stack" }, el("h3", {}, classifierName(classifier)), drawPart(part, classifier))));
 
-  const perClass = () =>
-    sideBySide({ ...run.scores, ...(run.listeners && { Listeners: run.listeners }) }, ({ per_class }) =>
-      dataTable("Scores by label", ["Label", "Precision", "Recall", "F1", "Clips"], per_class.map((row) =>
-        [emotionName(row.name), points(row.precision), points(row.recall), points(row.f1), whole(row.clips)])));
+  const labelTable = (title, unit, scores) => scores &&
+    dataTable(`Scores by label: ${title}`, [title, "Precision", "Recall", "F1", unit], scores.per_class.map((row) =>
+      [emotionName(row.name), points(row.precision), points(row.recall), points(row.f1), whole(row.clips)]));
+
+  const perClass = () => sideBySide(run.scores, (scores, classifier) =>
+    [labelTable("Label", "Clips", scores), labelTable("Listeners", "Votes", run.listeners?.[classifier])]);
 
   async function slices() {
     const by = run.slice_columns.includes(chosen.by) ? chosen.by : run.slice_columns[0];
@@ -55,6 +57,8 @@ function breakdownsPanel({ onpick, listRuns }) {
         el("div", { class: "row" },
           el("span", { class: `badge ${found.significant ? "good" : ""}` }, found.significant ? "Significant" : "Not significant"),
           el("p", {}, found.summary)),
+        Object.entries(found.caveats).map(([side, lines]) =>
+          el("p", { class: "note" }, el("b", {}, `${{ before: "Before", after: "After", both: "Both" }[side]}: `), lines.join(" "))),
         el("div", { class: "row" }, ["fixed", "broken"].map((change) =>
           action(`Show the ${whole(found[change])} ${change}`, () => onpick({ ...pair, change }), { disabled: !found[change] }))),
         dataTable("Scores before and after", ["Score", "Before", "After", "Difference", "95% interval"], found.table.map((row) =>

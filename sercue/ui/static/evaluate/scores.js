@@ -16,6 +16,7 @@ function scoresPanel({ onpick, onchange, ontrain }) {
   function card(classifier) {
     const scores = run.scores[classifier];
     const missing = run.missing_labels[classifier];
+    const listeners = run.listeners?.[classifier];
     const { seen_speakers, leaks_speakers } = run.info;
     const familiar = seen_speakers.length ? "Trained on these speakers" : leaks_speakers && "The split leaks speakers";
     return el("article", { class: "card stack score-card", "data-scores": classifier },
@@ -28,6 +29,9 @@ function scoresPanel({ onpick, onchange, ontrain }) {
           el("dt", { class: "note" }, title),
           el("dd", {}, el("b", {}, points(scores[metric])), interval(classifier, metric))))),
       confusionMatrix(classifier, scores, { normalised, onpick }),
+      listeners && el("p", { class: "note" },
+        `Among these labels, the corpus's listeners reach ${points(listeners[HEADLINE_METRIC])}% unweighted accuracy on `,
+        listeners.clips < scores.clips ? `the ${counted(listeners.clips, "clip")} with such votes.` : "these clips."),
       missing.length > 0 && el("p", { class: "note" },
         `It cannot say ${missing.join(" or ")}, so those clips are not scored. `,
         ontrain && run.settings.corpus && action("Train on this corpus", () => ontrain(classifier), { class: "link" })));
@@ -57,9 +61,7 @@ function scoresPanel({ onpick, onchange, ontrain }) {
         `Scored against your labels: ${counted(run.corrections, "correction")}. These are not the corpus's own scores.`),
       el("div", { class: "score-cards" },
         Object.keys(run.scores).map(card), Object.entries(run.info.unavailable).map(unavailableCard)),
-      el("p", { class: "note" },
-        run.listeners && `The corpus's listeners reach ${points(run.listeners[HEADLINE_METRIC])}% unweighted accuracy on these clips. `,
-        unit && `Ranges are 95% intervals, resampled by ${unit}.`));
+      unit && el("p", { class: "note" }, `Ranges are 95% intervals, resampled by ${unit}.`));
   }
 
   async function show(overview) {

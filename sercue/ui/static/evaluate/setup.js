@@ -3,7 +3,7 @@
 const SUBSET = "subset";
 
 function setupPanel({ start }) {
-  const choice = { corpus: "", labels: "", split: "", protocol: "", model: "", classifiers: Object.keys(CLASSIFIERS) };
+  const choice = { corpus: "", labels: "", split: "", protocol: "", model: "", transcribe: false, classifiers: Object.keys(CLASSIFIERS) };
   const training = { open: false, name: "", adapter: false, seconds: null };
   const corpusPath = el("input", {
     type: "text", placeholder: "The path of a folder or a table", spellcheck: "false",
@@ -31,7 +31,7 @@ function setupPanel({ start }) {
     const found = await turn;
     if (turn !== asking) return;
     preview = found;
-    if (preview && !preview.has_audio) training.adapter = true;
+    if (preview && !preview.has_audio) [training.adapter, choice.transcribe] = [true, false];
     if (preview && (!choice.labels || "corpus" in changes)) ownLabels = preview.labels;
     await estimate();
   }
@@ -105,6 +105,8 @@ function setupPanel({ start }) {
       preview && [
         el("div", { class: "row", role: "group", "aria-label": "Classifiers" }, Object.entries(CLASSIFIERS).map(([name, title]) =>
           checkbox(title, choice.classifiers.includes(name), (on) => chooseClassifier(name, on)))),
+        preview.has_audio && checkbox("Use Whisper's words, without the corpus's transcripts and dialogues", choice.transcribe,
+          (transcribe) => Object.assign(choice, { transcribe })),
         summary(),
         el("div", { class: "row" },
           action(`Evaluate ${counted(preview.scored_clips, "clip")}`, () => start("start_evaluation", { choice }), { class: "button primary", disabled: !ready }),
