@@ -9,7 +9,8 @@ from tqdm.auto import tqdm
 
 from sercue.errors import SercueError
 
-_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors"]
+_SAFETENSORS, _PICKLED = "model*.safetensors", "pytorch_model*.bin"
+_FILES = ["*.json", "*.txt", "*.model", "*.jinja", _SAFETENSORS]
 _running: dict[str, tqdm] = {}
 
 
@@ -40,7 +41,10 @@ def _download(name: str) -> Path:
                 _running[name] = self
 
     try:
-        return Path(snapshot_download(name, allow_patterns=_FILES, tqdm_class=Bar))
+        folder = Path(snapshot_download(name, allow_patterns=_FILES, tqdm_class=Bar))
+        if not any(folder.glob(_SAFETENSORS)):  # many models have both, and one is enough
+            snapshot_download(name, allow_patterns=[_PICKLED], tqdm_class=Bar)
+        return folder
     finally:
         _running.pop(name, None)
 
@@ -51,5 +55,6 @@ def _cached(name: str) -> Path | None:
         folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
     except (LocalEntryNotFoundError, FileNotFoundError):
         return None
-    needed = ("config.json", "model.safetensors", "tokenizer*.json")
-    return folder if all(any(folder.glob(file)) for file in needed) else None
+    weighted = any((folder / file).exists() for file in ("model.safetensors", "pytorch_model.bin"))
+    described = all(any(folder.glob(file)) for file in ("config.json", "tokenizer*.json"))
+    return folder if weighted and described else None

@@ -6,21 +6,22 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from sercue import hub
 
 if TYPE_CHECKING:
     from sercue.analysis import Analyzer
 
-_loads: dict[Analyzer, Future[None]] = {}
+# Weak, so that a model's networks go when nothing else uses it.
+_loads: WeakKeyDictionary[Analyzer, Future[None]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
 def start(analyzer: Analyzer) -> Future[None]:
     """Begin loading, unless that is done or under way. A load that failed is tried again."""
     with _lock:
-        load = _loads.get(analyzer)
-        if load is None or (load.done() and load.exception()):
+        if (load := _loads.get(analyzer)) is None:
             load = _loads[analyzer] = Future()
             # An executor's thread would hold up Ctrl-C until a download had finished.
             threading.Thread(target=_load, args=(analyzer, load), daemon=True).start()
@@ -45,4 +46,6 @@ def _load(analyzer: Analyzer, load: Future[None]) -> None:
         analyzer.warm_up()
         load.set_result(None)
     except Exception as error:
+        with _lock:
+            del _loads[analyzer]  # the error's traceback would keep it alive
         load.set_exception(error)
