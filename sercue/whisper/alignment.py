@@ -62,9 +62,12 @@ def _attention(decoder: Decoder, encoded: Tensor, tokens: list[int]) -> np.ndarr
             hook.remove()
 
     attention = decoder.network.layers[0].encoder_attn
-    upper_half = product(range(len(own) // 2, len(own)), range(attention.num_heads))
+    heads = getattr(decoder.settings, "alignment_heads", None)
+    # A distilled model may list its teacher's, which say nothing about its own few layers.
+    if not heads or any(layer >= len(own) or head >= attention.num_heads for layer, head in heads):
+        heads = product(range(len(own) // 2, len(own)), range(attention.num_heads))
     maps = []
-    for layer, head in getattr(decoder.settings, "alignment_heads", None) or upper_half:
+    for layer, head in heads:
         query, keys = split_heads(queries[layer], attention)[0, 0, head], own[layer][0, 0, head]
         weights = (query @ keys.T / keys.shape[1] ** 0.5).float().softmax(1)
         maps.append((weights - weights.mean(0)) / weights.std(0).clamp(min=1e-9))

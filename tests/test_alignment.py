@@ -1,0 +1,13 @@
+from sercue import measuring
+from sercue.networks import load_whisper
+from sercue.storage import ASSETS
+
+
+def test_heads_in_layers_that_distilling_removed_are_not_looked_for(monkeypatch):
+    def starts(heads):
+        monkeypatch.setattr(whisper._ready_decoder().settings, "alignment_heads", heads)
+        return [word.start for word in whisper.time_words(clip, "The next train leaves")]
+
+    whisper = load_whisper("openai/whisper-tiny", "float32")
+    clip = measuring.trimmed(ASSETS / "examples" / "synthetic-timetable.ogg")
+    assert starts([[0, 1], [10, 12], [25, 3]]) == starts(None) == sorted(set(starts(None)))
