@@ -69,10 +69,24 @@ def test_rate_limits_and_timeouts_are_retried_and_replies_are_kept(home, monkeyp
     assert keys == ["Bearer chosen"] * 3
 
 
+def test_a_model_that_refuses_a_temperature_is_asked_without_one(home):
+    temperatures = []
+
+    def answer(request):
+        temperatures.append(asked := json.loads(request.body).get("temperature", "none"))
+        refusal = b"""{"error": {"message": "'temperature' does not support 0 with this model"}}"""
+        return completion("sad") if asked == "none" else (400, refusal, JSON)
+
+    with serving(answer) as url:
+        assert ask(Endpoint(url, "m"), list("abcdefghij")) == ["sad"] * 10
+    assert temperatures[0] == 0 and temperatures.count(0) < 10
+
+
 @pytest.mark.parametrize(
     ("reply", "delay", "cause"),
     [
         ((401, b'{"error": "wrong key"}', JSON), 0, "wrong key"),
+        ((400, b'{"error": "bad temperature"}', JSON), 0, "bad temperature"),
         ((429, b"{}", JSON), 0, "429"),
         ((200, b"<html>", {"Content-Type": "text/html"}), 0, "not a chat completion"),
         ((200, b'{"choices": []}', JSON), 0, "not a chat completion"),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -62,15 +63,24 @@ def ask(endpoint: Endpoint, prompts: Sequence[str], progress: Progress | None = 
         max_retries=endpoint.retries,
     )
 
+    refuses_temperature = threading.Event()
+
     def complete(asked: list[str]) -> list[bytes]:
-        reply = client.chat.completions.create(
-            model=endpoint.model,
-            messages=[
-                {"role": "system", "content": _SYSTEM},
-                {"role": "user", "content": asked[0]},
-            ],
-            temperature=0,
-        )
+        greedy = not refuses_temperature.is_set()
+        try:
+            reply = client.chat.completions.create(
+                model=endpoint.model,
+                messages=[
+                    {"role": "system", "content": _SYSTEM},
+                    {"role": "user", "content": asked[0]},
+                ],
+                temperature=0 if greedy else openai.omit,
+            )
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            if not greedy or "temperature" not in str(error).lower():
+                raise
+            refuses_temperature.set()  # reasoning models take only their own
+            return complete(asked)
         return [(reply.choices[0].message.content or "").encode(errors="replace")]
 
     def remembered(prompt: str) -> str:
