@@ -9,7 +9,12 @@ from sercue.classifiers.prompt import CONTEXT_TURNS
 from sercue.errors import SercueError
 from sercue.results import Turn
 
-_TAGGED = re.compile(r"([^:.,!?]{1,30}):\s+(.+)")
+# A full stop ends a sentence, and so rules out a name, unless it follows a title or an initial.
+_ABBREVIATION = (
+    r"\b(?:(?i:mrs?|ms|mx|mme|mlle|dr|prof|rev|fr|st|sr|sra|jr|sgt|lt|capt|col|gen|det|sen|rep|gov)"
+    r"|[A-Z])\."
+)
+_TAGGED = re.compile(rf"((?:{_ABBREVIATION}|[^:.,!?]){{1,30}}):\s+(.+)")
 _UNTAGGED_SPEAKER = "Other"
 
 
