@@ -2,6 +2,7 @@
 
 import errno
 import os
+import socket
 import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -11,7 +12,7 @@ import httpx
 import pytest
 
 from sercue import limits
-from sercue.cli import build_parser
+from sercue.cli import build_parser, main
 from sercue.commands.serve import choose_policy
 from sercue.errors import SercueError
 from sercue.hosting import uploads
@@ -103,6 +104,8 @@ def test_an_overlong_request_is_refused(server):
         ([], {"GRADIO_SHARE": "True"}, True),
         ([], {"GRADIO_ROOT_PATH": "/behind/a/proxy"}, True),
         ([], {"SPACE_ID": "user/sercue"}, True),
+        (["--host", "192.0.2.1"], {}, True),
+        (["--host", "localhost"], {"GRADIO_SERVER_NAME": "0.0.0.0"}, False),
         (["--share"], {}, True),
         (["--public"], {}, True),
     ],
@@ -111,6 +114,13 @@ def test_a_reachable_page_is_public(monkeypatch, arguments, environment, public)
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     assert choose_policy(build_parser().parse_args(["serve", *arguments])).public == public
+
+
+def test_a_port_in_use_is_named(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert main(["--port", port]) == 1
+    assert port in (message := capsys.readouterr().err) and "Change --host or --port" in message
 
 
 def test_a_login_needs_a_password(monkeypatch):

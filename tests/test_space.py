@@ -1,3 +1,5 @@
+import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -51,7 +53,24 @@ def test_a_zerogpu_space_has_its_torch_and_its_entry(tmp_path):
     settings, needed = assert_is_a_space(tmp_path)
     assert settings["sdk_version"] == metadata.version("gradio")
     assert not all("2.12" in x.specifier for x in needed if x.name == "torch")
-    assert "--zerogpu" in (tmp_path / "app.py").read_text()
+
+
+@pytest.mark.parametrize(("hardware", "added"), [("cpu", []), ("zerogpu", ["--zerogpu"])])
+def test_a_spaces_entry_passes_its_arguments_on(tmp_path, monkeypatch, hardware, added):
+    assert main(["space", str(tmp_path), "--hardware", hardware]) == 0
+    monkeypatch.setattr("sercue.cli.main", list)
+    monkeypatch.setattr(sys, "argv", ["app.py", "--public"])
+    with pytest.raises(SystemExit) as ended:
+        runpy.run_path(str(tmp_path / "app.py"), run_name="__main__")
+    assert ended.value.code == ["--public", *added]
+
+
+def test_what_is_written_and_printed_is_utf_8_whatever_the_locale(tmp_path):
+    strict = ["-X", "warn_default_encoding", "-W", "error::EncodingWarning:sercue.hosting.space"]
+    folder = tmp_path / "говор"
+    command = [sys.executable, *strict, "-m", "sercue", "space", folder, "--hardware", "zerogpu"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert f"Wrote {folder}." in printed.decode()
 
 
 def test_a_bundled_run_opens_with_sound_and_credit(corpora, analyzer, tmp_path, monkeypatch):

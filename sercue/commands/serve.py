@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import socket
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add(
+        "--host",
+        type=_host,
+        default=os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"),
+        metavar="H",
+        help="serve at this address; any but loopback makes the page public",
+    )
+    add("--port", type=_port, metavar="N", help="default: the first free one from 7860")
     add("--data", type=Path, metavar="DIR", help="list the corpora under DIR")
     add("--model", action="append", default=[], metavar="DIR", help="offer this model; repeatable")
     add("--public", action="store_true", help="treat everyone as a visitor, as behind a proxy")
@@ -32,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    _check_address(args.host, args.port)
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     if args.zerogpu:
@@ -45,7 +55,13 @@ def run(args: argparse.Namespace) -> int:
     if args.zerogpu:
         with app:
             endpoint.build(zerogpu.analyze_on_gpu)
-    server.launch(app, share=args.share, prevent_thread_lock=True)
+    server.launch(
+        app,
+        server_name=args.host,
+        server_port=args.port,
+        share=args.share,
+        prevent_thread_lock=True,
+    )
     load = loading.start(analyzer)
     app.block_thread()
     if not load.done():  # Python's own exit would abort, with a thread still inside torch
@@ -63,7 +79,7 @@ def choose_policy(args: argparse.Namespace) -> "Policy":
         raise SercueError(f"--data needs a folder of corpora, and {args.data} is not a folder.")
     reachable = (
         args.share
-        or not is_loopback(os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"))
+        or not is_loopback(args.host)
         or any(os.environ.get(name) for name in ("SPACE_ID", "GRADIO_ROOT_PATH"))
     )
     logins = [login.partition(":")[::2] for login in os.environ.get("SERCUE_LOGIN", "").split()]
@@ -71,3 +87,23 @@ def choose_policy(args: argparse.Namespace) -> "Policy":
         raise SercueError("SERCUE_LOGIN holds name:password pairs, separated by spaces.")
     data = args.data and args.data.expanduser()
     return Policy(args.public or reachable, data, tuple(args.model), tuple(logins))
+
+
+def _host(text: str) -> str:
+    """As it stands in a web address, where an IPv6 address has brackets."""
+    return f"[{text.strip('[]')}]" if ":" in text else text
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**16:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+    return int(text)
+
+
+def _check_address(host: str, port: int | None) -> None:
+    """Gradio would blame the port, whatever the cause."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host.strip("[]"), port or 0), family=family).close()
+    except OSError as error:
+        raise SercueError(f"Cannot serve there: {error}. Change --host or --port.") from error

@@ -9,7 +9,7 @@ from sercue.errors import SercueError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")
-    add("--hardware", choices=["cpu", "zerogpu"], default="cpu")
+    add("--hardware", choices=["cpu", "zerogpu"], default="cpu", help="zerogpu is free")
     add("--model", action="append", metavar="DIR", help="a name or folder; repeatable")
     add("--corpus", metavar="PATH", help="bundle this open corpus's latest run and its clips")
     add("--run", dest="run_id", metavar="RUN", help="bundle this run of the corpus instead")
@@ -30,5 +30,10 @@ def run(args: argparse.Namespace) -> int:
         corpus=open_corpus(args.corpus) if args.corpus else None,
         run=load_run(args.run_id) if args.run_id else None,
     )
-    print(f"Wrote {args.folder}. Publish it: hf upload USER/SPACE {args.folder} --repo-type space")
+    flavor = " --flavor zero-a10g" if args.hardware == "zerogpu" else ""
+    print(f"Wrote {args.folder}. To publish it:")
+    print(f"  hf repos create USER/SPACE --repo-type space --space-sdk gradio{flavor}")
+    print(f'  hf upload USER/SPACE "{args.folder}" --repo-type space')
+    if not flavor:
+        print("A CPU Space needs a paid plan. For a free one, add --hardware zerogpu.")
     return 0

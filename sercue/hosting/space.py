@@ -23,10 +23,12 @@ CREDITS = {
     "under CC BY-NC-SA 4.0: not for commercial use.",
 }
 _ZEROGPU_TORCH = "torch>=2.8,<2.12"
-_APP = """from sercue.cli import main
+_APP = """import sys
+
+from sercue.cli import main
 
 if __name__ == "__main__":
-    raise SystemExit(main({arguments}))
+    raise SystemExit(main(sys.argv[1:]{added}))
 """
 _README = """---
 title: sercue
@@ -74,6 +76,8 @@ def write_space(
             _copy_clips(corpus, bundled, draft / "assets")
         credit = f"The clips and labels are from {CREDITS[corpus.format]}" if corpus else ""
         (draft / "README.md").write_text(_readme(bases, credit), encoding="utf-8")
+        if folder.exists():
+            folder.rmdir()  # Windows replaces no folder, not even an empty one
         draft.replace(folder)
 
 
@@ -95,11 +99,12 @@ def _copy_program(draft: Path, zerogpu: bool) -> None:
     left_out = shutil.ignore_patterns("__pycache__", "assets")
     shutil.copytree(Path(sercue.__file__).parent, draft / "sercue", ignore=left_out)
     shutil.copytree(storage.ASSETS, draft / "assets", ignore=shutil.ignore_patterns("models"))
-    (draft / "app.py").write_text(_APP.format(arguments=["--zerogpu"] if zerogpu else []))
+    app = _APP.format(added=' + ["--zerogpu"]' if zerogpu else "")
+    (draft / "app.py").write_text(app, encoding="utf-8")
     for name in ("LICENSE", "requirements.txt"):  # beside the assets, in a wheel too
         shutil.copyfile(storage.ASSETS.parent / name, draft / name)
     if zerogpu:
-        with (draft / "requirements.txt").open("a") as requirements:
+        with (draft / "requirements.txt").open("a", encoding="utf-8") as requirements:
             print(f"# The releases that ZeroGPU supports.\n{_ZEROGPU_TORCH}", file=requirements)
 
 
