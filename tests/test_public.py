@@ -15,12 +15,14 @@ from playwright.sync_api import expect
 from sercue import limits
 from sercue.corpora import open_corpus
 from sercue.evaluation import store
-from sercue.evaluation.annotations import Annotations
+from sercue.evaluation.annotations import LOCAL_OWNER, Annotations
+from sercue.hosting.gate import VISITOR_COOKIE
 from sercue.storage import ASSETS
 from sercue.ui import access, page
 from sercue.ui.server import launch
 
 CLIP = ASSETS / "examples" / "synthetic-timetable.ogg"
+LOGINS = (("ann", "secret"), ("ben", "secret"))
 
 
 class Visitor:
@@ -163,18 +165,41 @@ def test_a_licensed_corpus_is_served_behind_a_login(owner):
         assert member.ask("overview", run={"id": runs["licensed"]})["has_audio"]
 
 
-def test_a_browser_logs_in_and_keeps_its_note_over_a_reload(owner, browser):
-    root, runs = owner
-    policy = access.Policy(public=True, data=root / "data", logins=(("member", "secret"),))
-    with serving(policy) as address, browser.new_context() as context:
-        tab = context.new_page()
-        tab.goto(address)
-        tab.get_by_label("username").fill("member")
+@pytest.mark.parametrize("public", [True, False])
+def test_annotations_follow_the_account_which_inherits_what_was_made_without_one(owner, public):
+    def note(visitor):
+        return visitor.ask("annotation", run=run.info.id, clip=clip)["marks"]["note"]
+
+    run, clip = store.load_run(owner[1]["listed"]), f"synthetic-garden-{1 + public}"
+    Annotations("visitor:earlier" if public else LOCAL_OWNER).set(run, clip, note="from before")
+    with serving(access.Policy(public, owner[0] / "data", logins=LOGINS)) as address:
+        ann, ben, ann_elsewhere = (
+            Visitor(address, username=name, password="secret") for name in ("ann", "ben", "ann")
+        )
+        for visitor in (ann, ben):
+            visitor.http.cookies.delete(VISITOR_COOKIE)
+            visitor.http.cookies.set(VISITOR_COOKIE, "earlier")
+        assert [note(ann), note(ben), note(ann_elsewhere)] == ["from before", "", "from before"]
+
+
+def test_a_note_survives_a_reload_and_is_hidden_from_the_next_to_log_in(owner, browser):
+    def log_in(name):
+        tab.get_by_label("username").fill(name)
         tab.get_by_label("password").fill("secret")
         tab.get_by_role("button", name="Login").click()
         expect(tab.get_by_role("tab", name="Evaluate")).to_be_visible()
         follow_link(tab, address, store.load_run(runs["listed"]))
+
+    root, runs = owner
+    policy = access.Policy(public=True, data=root / "data", logins=LOGINS)
+    with serving(policy) as address, browser.new_context() as context:
+        tab = context.new_page()
+        tab.goto(address)
+        log_in("ann")
         tab.get_by_label("Note", exact=True).fill("mine alone")
         expect_saved(tab)
         tab.reload()
         expect(tab.get_by_label("Note", exact=True)).to_have_value("mine alone")
+        tab.get_by_role("link", name="Log out").click()
+        log_in("ben")
+        expect(tab.get_by_label("Note", exact=True)).to_have_value("")

@@ -92,6 +92,11 @@ class Annotations:
             database.execute("UPDATE changes SET undone = 1 WHERE step = ?", (int(latest["step"]),))
             return str(latest["id"])
 
+    def take_over(self, other_owner: str) -> None:
+        with _database(writing=True) as database:
+            query = "UPDATE changes SET owner = ? WHERE owner = ?"
+            database.execute(query, (self.owner, other_owner))
+
     def history(self, run: Run, clip_id: str | None = None) -> pd.DataFrame:
         with _database() as database:
             log = self._log(database, run)

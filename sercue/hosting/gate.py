@@ -36,7 +36,8 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Gate:
-    """ASGI middleware. It also names the visitor, as `request.state.visitor`."""
+    """ASGI middleware. It also names the browser and the login, as `visitor` and `account` in
+    `request.state`."""
 
     def __init__(self, app: ASGIApp, *, public: bool, upload_bytes: int) -> None:
         self.app, self.public, self.upload_bytes = app, public, upload_bytes
@@ -74,8 +75,9 @@ class Gate:
             return await self._upload(request, send)
         body = await _bounded_body(request)
         # Where a browser refuses cookies, the visit lasts as long as the tab.
-        name = request.cookies.get(VISITOR_COOKIE), _inspect(body), secrets.token_hex(16)
-        request.state.visitor = next(filter(None, name))[:64]
+        name = request.cookies.get(VISITOR_COOKIE), _inspect(body)
+        request.state.visitor = next(filter(None, name), "")[:64]
+        request.state.account = await request.app.get_current_user(request)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from sercue import limits, storage
 from sercue.corpora import Corpus, find_corpora, open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import store
-from sercue.evaluation.annotations import LOCAL_OWNER
+from sercue.evaluation.annotations import LOCAL_OWNER, Annotations
 from sercue.evaluation.reopen import find_corpus
 from sercue.evaluation.runs import Run, RunInfo
 
@@ -59,7 +59,12 @@ def require_private(action: str) -> None:
 
 def visitor(request: gr.Request | Request) -> str:
     """Whose annotations a request reads and writes."""
-    return f"visitor:{request.state.visitor}" if policy.public else LOCAL_OWNER
+    account, browser = request.state.account, request.state.visitor
+    if not policy.public and (account is None or account == policy.logins[0][0]):
+        return LOCAL_OWNER
+    if account:
+        return _account_owner(account, browser)
+    return f"visitor:{browser or secrets.token_hex(16)}"
 
 
 def upload_limit() -> int:
@@ -144,6 +149,14 @@ def download_path(name: str) -> Path:
     folder = Path(get_upload_folder()) / secrets.token_hex(16)
     folder.mkdir(parents=True)
     return folder / Path(name).name
+
+
+@lru_cache(maxsize=1024)
+def _account_owner(account: str, browser: str) -> str:
+    """What a browser annotated without an account goes to the first account that uses it."""
+    owner = f"account:{account}"
+    Annotations(owner).take_over(f"visitor:{browser}")
+    return owner
 
 
 def _models() -> dict[str, str]:

@@ -6,9 +6,10 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from sercue import limits
+from sercue.hosting.fair_queue import FairQueue
 from sercue.hosting.gate import Gate
 from sercue.ui import access, theme
-from sercue.ui.widgets import STATIC
+from sercue.ui.widgets import STATIC, widget
 
 _REMEMBERED_TABS = 200  # each holds a clip; Gradio's default of 10,000 would fill the memory
 # Each poll takes the GIL from the networks: at Gradio's 1 ms, that adds 0.1 s to a short clip.
@@ -17,7 +18,12 @@ _QUEUE_POLL_SECONDS = 0.008
 
 def launch(page: gr.Blocks, *, share: bool = False, **options: Any) -> None:
     policy = access.policy
+    if policy.logins:
+        with page:
+            widget("log_out")
     page.queue(max_size=limits.MAX_WAITING_REQUESTS, api_open=False)
+    if policy.public:
+        page._queue.__class__ = FairQueue  # Gradio has no setting for its queue's order
     page._queue.sleep_when_free = _QUEUE_POLL_SECONDS
     gate = Middleware(Gate, public=policy.public, upload_bytes=access.upload_limit())
     page.launch(

@@ -1,0 +1,1 @@
+element.append(el("p", { class: "row" }, el("a", { class: "button", href: `${gradio_config.root}/logout` }, "Log out")));
