@@ -8,12 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-# A spreadsheet runs a cell that starts so, unless an apostrophe comes first. Text that starts with
-# an apostrophe gets a second one, so that importing can always take one away.
-_NEEDS_APOSTROPHE = re.compile(r"^(?=[\s=+\-@'])")
-# XLSX spells as _x000B_ what XML cannot hold, a reader would strip, or would be taken for a code.
-_NEEDS_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|^\s|\s\Z|_(?=x[0-9A-Fa-f]{4}_)")
-_CODE = re.compile(r"_x(?![dD][89a-fA-F])([0-9A-Fa-f]{4})_")
+# A spreadsheet runs a CSV's cell that starts so, unless an apostrophe comes first. Text that starts
+# with an apostrophe gets a second one, so that importing knows which to take away.
+_RISKY_START = r"[\s=+\-@']"
+_NEEDS_APOSTROPHE = re.compile(rf"^(?={_RISKY_START})")
+_ADDED_APOSTROPHE = re.compile(rf"^'(?={_RISKY_START})")
+# Either format may be saved again as the other, so XLSX too guards what importing would change.
+_NEEDS_APOSTROPHE_IN_XLSX = re.compile(rf"^(?=\s|'{_RISKY_START})")
+# XLSX spells what XML cannot hold as _x000B_, and so too an underscore that would be misread.
+_NEEDS_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_CODE = re.compile(r"_x(00[01][0-9A-F]|FFF[EF]|005F)_", re.IGNORECASE)
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -28,7 +32,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 
 def to_xlsx(table: pd.DataFrame) -> bytes:
     """Text is marked as text, so that `048` stays as it is when the workbook is saved again."""
-    from openpyxl import Workbook  # its import takes a fifth of a second
+    from openpyxl import Workbook  # slow to import, and seldom needed
     from openpyxl.cell import WriteOnlyCell
 
     workbook, content = Workbook(write_only=True), io.BytesIO()
@@ -38,6 +42,7 @@ def to_xlsx(table: pd.DataFrame) -> bytes:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return None if pd.isna(value) else value
+        value = _NEEDS_APOSTROPHE_IN_XLSX.sub("'", value)
         text = WriteOnlyCell(sheet, _NEEDS_CODE.sub(lambda x: f"_x{ord(x[0]):04X}_", value))
         text.data_type, text.number_format = "s", "@"
         return text
@@ -49,8 +54,8 @@ def to_xlsx(table: pd.DataFrame) -> bytes:
 
 
 def from_csv_cell(cell: str) -> str:
-    return cell.removeprefix("'")
+    return _ADDED_APOSTROPHE.sub("", cell)
 
 
 def from_xlsx_cell(cell: str) -> str:
-    return _CODE.sub(lambda code: chr(int(code[1], 16)), cell)
+    return from_csv_cell(_CODE.sub(lambda code: chr(int(code[1], 16)), cell))

@@ -197,6 +197,13 @@ def test_ids_and_flags_that_a_spreadsheet_rewrote_find_their_clips(tmp_path, tab
     assert list(mine.apply(run).clips.query("flagged")["id"]) == flagged
 
 
+def test_a_segments_annotation_is_not_given_to_its_whole_recording(tmp_path):
+    run = run_of_files(tmp_path, {"call.ogg": 0})
+    table = "id,file,corrected_label,flagged,note\ncall@0.0-1.0,call.ogg,,1,\n"
+    (tmp_path / "edited.csv").write_text(table)
+    assert import_annotations(run, tmp_path / "edited.csv", mine).unknown == ("call@0.0-1.0",)
+
+
 def test_a_number_that_could_be_either_of_two_ids_imports_nothing(tmp_path):
     run = run_of_files(tmp_path, {"007.ogg": 0, "7.ogg": 1})
     (tmp_path / "edited.csv").write_text("id,corrected_label,flagged,note\n7,,1,\n")

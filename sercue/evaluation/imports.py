@@ -66,12 +66,13 @@ class _KeyFinder:
 
     def find(self, row: Row) -> str | None:
         written, number = row["id"], _number(row["id"])
-        if row["file"] in self.by_file:
+        name = stem_of(posixpath.basename(row["file"]))
+        is_segment = posixpath.basename(written).startswith(f"{name}@")
+        if row["file"] in self.by_file and not is_segment:
             return self.by_file[row["file"]]
         if number is None or (written.startswith("0") and written in self.by_id):
             return self.by_id.get(written)
         # Where the file's name shows that the row is of `048`, it is not this run's `48`.
-        name = stem_of(posixpath.basename(row["file"]))
         ids = [x for x in self.ids_by_number[number] if _number(name) != number or x == name]
         if len(ids) > 1:
             raise SercueError(

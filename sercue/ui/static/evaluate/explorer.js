@@ -8,7 +8,7 @@ function explorerPanel({ onselect, onrelabel }) {
   const [list, pager, steps] = [el("ul", { "aria-label": "Clips" }), el("div", { class: "row spread" }), el("div", { class: "row spread" })];
   const banner = el("div", { class: "banner" });
   const search = el("input", {
-    type: "search", placeholder: "Search transcripts and ids", "aria-label": "Search transcripts and ids",
+    type: "search", placeholder: "Search text or id", "aria-label": "Search transcripts and ids",
     oninput: () => refine({ text: search.value }),
   });
   const map = embeddingMap({ onregion: (region) => select({ region }), onclip: (id) => load({ around: id }) });
