@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from invented_runs import invent_corpus, invent_run
 
+from sercue import audio
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
@@ -58,6 +59,18 @@ def test_any_classifiers_predictions_are_an_ordinary_run(tmp_path):
     export_run(run, tmp_path / "report.html")
     assert "timed out" in (tmp_path / "report.html").read_text()
     assert find_predictions(corpus, split, options={"seed": 1}, **settings) is None
+
+
+def test_predictions_that_lack_a_file_which_is_back_are_made_again(tmp_path):
+    corpus = open_corpus(ASSETS / "demo-corpus")
+    split, settings = make_split(corpus), {"name": "RF", "model": "forest", "protocol": "corpus"}
+    lacking, *others = split.test["id"]
+    table = pd.DataFrame({"sad": 0.7, "angry": 0.3}, index=others)
+    with pytest.raises(SercueError) as missing:
+        audio.load(tmp_path / "unmounted.wav")
+    for reason, kept in {"timed out": True, str(missing.value): False}.items():
+        store_predictions(corpus, split, {"rf": table}, reasons={lacking: reason}, **settings)
+        assert (find_predictions(corpus, split, **settings) is not None) == kept
 
 
 def test_a_portable_run_names_no_folder(tmp_path):

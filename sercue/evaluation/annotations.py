@@ -156,11 +156,9 @@ class Annotations:
 def _standing(log: pd.DataFrame, clip_keys: list[str]) -> dict[str, Annotation]:
     fields: dict[str, dict[str, Any]] = {key: {} for key in clip_keys}
     for change in log[log["key"].isin(clip_keys) & ~log["undone"]].itertuples():
-        fields[change.key][change.field] = change.value
-    return {
-        key: Annotation(**stored | {"flagged": bool(stored.get("flagged"))})
-        for key, stored in fields.items()
-    }
+        value = bool(change.value) if change.field == "flagged" else change.value
+        fields[change.key][change.field] = value
+    return {key: Annotation(**stored) for key, stored in fields.items()}
 
 
 def _as_seen_in(run: Run, annotation: Annotation) -> Annotation:

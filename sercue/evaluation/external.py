@@ -10,6 +10,7 @@ from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 from sercue.errors import SercueError
 from sercue.evaluation import rows, store
+from sercue.evaluation.digests import file_digests
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
 from sercue.evaluation.keys import with_keys
@@ -17,6 +18,8 @@ from sercue.evaluation.runs import Run, Skipped
 
 if TYPE_CHECKING:
     from sercue.results import Analysis
+
+_OUT_OF_REACH = "Cannot read the file"  # how decoding words an error of the file system
 
 
 def find_predictions(
@@ -28,18 +31,21 @@ def find_predictions(
     protocol: str,
     options: dict[str, Any] | None = None,
 ) -> Run | None:
-    """What `store_predictions` stored for the same arguments and the same corpus, if anything."""
-    return store.stored_run(
-        new_run(
-            corpus,
-            split,
-            outputs={},
-            name=name,
-            model=model,
-            protocol=protocol,
-            options=options or {},
-        ).id
-    )
+    """What `store_predictions` stored for the same arguments and the same corpus, if anything.
+
+    A run that skipped files which were only missing for a moment does not count.
+    """
+    settings: dict[str, Any] = {
+        "name": name,
+        "model": model,
+        "protocol": protocol,
+        "options": options or {},
+    }
+    if run := store.stored_run(new_run(corpus, split, outputs={}, **settings).id):
+        missed = [clip.id for clip in run.info.skipped if clip.reason.startswith(_OUT_OF_REACH)]
+        if file_digests(split.test.loc[split.test["id"].isin(missed), "path"].dropna()):
+            return None
+    return run
 
 
 def store_predictions(

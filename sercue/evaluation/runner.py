@@ -66,7 +66,8 @@ def evaluate_in_steps(
     run = store.stored_run(info.id)
     if run and _skipped_a_readable_clip(run, corpus, parts):
         # From the start, since thresholds may have lacked clips too. The cache has the others.
-        run, info = None, replace(info, id=run.info.id)
+        info = replace(info, id=run.info.id)
+        run = None
     if run and run.info.root != info.root:
         run = store.save(replace(run, info=replace(run.info, root=info.root, corpus=info.corpus)))
     if run and run.info.finished:
