@@ -10,12 +10,16 @@ from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 from sercue.errors import SercueError
 from sercue.evaluation import rows, store
+from sercue.evaluation.digests import file_digests
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
+from sercue.evaluation.keys import with_keys
 from sercue.evaluation.runs import Run, Skipped
 
 if TYPE_CHECKING:
     from sercue.results import Analysis
+
+_OUT_OF_REACH = "Cannot read the file"  # how decoding words an error of the file system
 
 
 def find_predictions(
@@ -27,18 +31,21 @@ def find_predictions(
     protocol: str,
     options: dict[str, Any] | None = None,
 ) -> Run | None:
-    """What `store_predictions` stored for the same arguments and the same corpus, if anything."""
-    return store.stored_run(
-        new_run(
-            corpus,
-            split,
-            outputs={},
-            name=name,
-            model=model,
-            protocol=protocol,
-            options=options or {},
-        ).id
-    )
+    """What `store_predictions` stored for the same arguments and the same corpus, if anything.
+
+    A run that skipped files which were only missing for a moment does not count.
+    """
+    settings: dict[str, Any] = {
+        "name": name,
+        "model": model,
+        "protocol": protocol,
+        "options": options or {},
+    }
+    if run := store.stored_run(new_run(corpus, split, outputs={}, **settings).id):
+        missed = [clip.id for clip in run.info.skipped if clip.reason.startswith(_OUT_OF_REACH)]
+        if file_digests(split.test.loc[split.test["id"].isin(missed), "path"].dropna()):
+            return None
+    return run
 
 
 def store_predictions(
@@ -77,8 +84,8 @@ def store_predictions(
     ]
     info = replace(info, done=info.total, finished=True, skipped=(*info.skipped, *skipped))
 
-    clips = split.test[answered]
+    clips = with_keys(corpus, split.test[answered])
     found = [(analyses or {}).get(clip_id) for clip_id in clips["id"]]
     ordered = {x: table.reindex(clips["id"]) for x, table in probabilities.items()}
-    table = rows.tabulate(corpus, clips, found, ordered)
+    table = rows.tabulate(clips, found, ordered)
     return store.save(condense(rows.assemble(info, table, rows.stack_embeddings(found))))

@@ -17,8 +17,9 @@ from sercue.errors import SercueError
 from sercue.evaluation import rows, store
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
+from sercue.evaluation.keys import PUBLISHED_FORMATS, with_keys
 from sercue.evaluation.runs import UNREAD, Run, RunInfo, Skipped
-from sercue.results import CLASSIFIERS, Analysis, Failure, Progress
+from sercue.results import CLASSIFIERS, Analysis, Failure, Progress, Request
 
 SAVE_SECONDS = 2.0
 _MOST_TIME_SAVING = 0.03  # a large run is saved less often
@@ -36,14 +37,18 @@ def evaluate_in_steps(
     split: str | None = None,
     protocol: str | None = None,
     classifiers: Sequence[str] = CLASSIFIERS,
+    transcribe: bool = False,
     name: str = "",
     progress: Progress | None = None,
     **request_options: Any,
 ) -> Iterator[Run]:
     """Yield the run each time it is saved, and last of all finished.
 
+    With `transcribe`, Whisper's words stand in for the corpus's text and dialogue.
     Closing the iterator, or raising from `progress`, cancels it.
     """
+    if transcribe and not corpus.has_audio:
+        raise SercueError(f"{corpus.name} has a cue table and no audio for Whisper to transcribe.")
     parts = make_split(corpus, split)
     outputs, unavailable = _outputs(corpus, analyzer, classifiers)
     info = new_run(
@@ -53,23 +58,31 @@ def evaluate_in_steps(
         name=name,
         model=analyzer.model.name,
         protocol=protocol or protocols.default_protocol(parts),
-        options=request_options,
+        options=request_options | ({"transcribe": True} if transcribe else {}),
         outputs=outputs,
         unavailable=unavailable,
         seen_speakers=_seen_speakers(analyzer, corpus, parts),
     )
     run = store.stored_run(info.id)
+    if run and _skipped_a_readable_clip(run, corpus, parts):
+        # From the start, since thresholds may have lacked clips too. The cache has the others.
+        info = replace(info, id=run.info.id)
+        run = None
     if run and run.info.root != info.root:
-        run = store.save(replace(run, info=replace(run.info, root=info.root)))
+        run = store.save(replace(run, info=replace(run.info, root=info.root, corpus=info.corpus)))
     if run and run.info.finished:
         yield run
         return
 
+    clips = with_keys(corpus, parts.test)
     progress = progress or (lambda stage, done, total: None)
     options = {"labels": corpus.labels, "classifiers": tuple(outputs), **request_options}
     requests = protocols.plan(analyzer, corpus, parts, info.protocol, progress, **options)
+    if transcribe:
+        requests = {clip_id: _without_words(request) for clip_id, request in requests.items()}
+        clips = clips.assign(text=None)  # so that the rows take the transcripts
     info = run.info if run else info
-    results = analyzer.analyze_many(requests[x] for x in parts.test["id"][info.done :])
+    results = analyzer.analyze_many(requests[x] for x in clips["id"][info.done :])
     batch: list[Analysis | Failure] = []
     due = time.monotonic() + SAVE_SECONDS
     try:
@@ -77,19 +90,31 @@ def evaluate_in_steps(
             batch.append(result)
             progress("Evaluating", done, info.total)
             if (now := time.monotonic()) >= due and done < info.total:
-                run, batch = _save_more(run, info, corpus, parts, batch), []
+                run, batch = _save_more(run, info, clips, batch), []
                 due = now + max(SAVE_SECONDS, (time.monotonic() - now) / _MOST_TIME_SAVING)
                 if len(run.clips):
                     yield run
     finally:
         if batch:
-            run = _save_more(run, info, corpus, parts, batch)
+            run = _save_more(run, info, clips, batch)
     assert run is not None
     yield _finish(run)
 
 
+def _skipped_a_readable_clip(run: Run, corpus: Corpus, split: Split) -> bool:
+    """A clip may have been missing only for a moment, as on a disk that was unmounted."""
+    skipped = split.test[split.test["id"].isin([clip.id for clip in run.info.skipped])]
+    return bool(protocols.measure_clips(corpus, skipped))
+
+
+def _without_words(request: Request) -> Request:
+    """The speaker stays only where the protocol's thresholds are looked up by speaker."""
+    speaker = request.speaker if request.thresholds else None
+    return replace(request, text=None, context=(), speaker=speaker)
+
+
 def _seen_speakers(analyzer: Analyzer, corpus: Corpus, split: Split) -> tuple[str, ...]:
-    known_as = corpus.format if corpus.format in rows.PUBLISHED_FORMATS else corpus.name
+    known_as = corpus.format if corpus.format in PUBLISHED_FORMATS else corpus.name
     return tuple(sorted(analyzer.model.trained_on(known_as).intersection(split.test["speaker"])))
 
 
@@ -116,10 +141,10 @@ def _outputs(
 
 
 def _save_more(
-    run: Run | None, info: RunInfo, corpus: Corpus, split: Split, batch: list[Analysis | Failure]
+    run: Run | None, info: RunInfo, planned: pd.DataFrame, batch: list[Analysis | Failure]
 ) -> Run:
     info = run.info if run else info
-    clips = split.test.iloc[info.done : info.done + len(batch)]
+    clips = planned.iloc[info.done : info.done + len(batch)]
     skipped = [
         Skipped(clip_id, file, result.reason)
         for clip_id, file, result in zip(clips["id"], clips["file"], batch, strict=True)
@@ -131,7 +156,7 @@ def _save_more(
         for name, labels in info.outputs.items()
     }
     used = clips[[isinstance(result, Analysis) for result in batch]]
-    table = rows.tabulate(corpus, used, analyses, probabilities)
+    table = rows.tabulate(used, analyses, probabilities)
     embeddings = rows.stack_embeddings(analyses)
     if run and len(run.clips):
         table = pd.concat([run.clips, table], ignore_index=True)
