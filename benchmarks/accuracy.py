@@ -1,38 +1,39 @@
-"""The model card's table: a model on speakers and corpora that nobody tuned on.
+"""The model card's tables: a model on speakers and corpora that it never trained on.
 
-    python benchmarks/accuracy.py CORPORA [--model DIR] [--only acted calibrated ...]
+    python benchmarks/accuracy.py CORPORA [--model DIR] [--only everyday acted ...]
 
-CORPORA holds crema-d, ravdess and meld. Brackets are 95% intervals, resampled by speaker.
+CORPORA holds crema-d, ravdess, nemo, everyday, meld and goemotions. Brackets are 95% intervals,
+resampled by speaker for scores and by clip for shares.
 """
 
 import argparse
-import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import read_speech
-import soundfile
-import soxr
-from scipy import signal, stats
+from channels import CHANGES
+from scipy import stats
+from sklearn.metrics import balanced_accuracy_score
 
-from sercue import audio, measuring
+from sercue import audio, measuring, protocols
 from sercue.analysis import Analyzer
-from sercue.audio import SAMPLE_RATE, Samples
+from sercue.audio import Samples
 from sercue.calibration import SCRIPT, calibrate
+from sercue.conversations.conversation import Conversation, Utterance
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
+from sercue.cues import CUES
 from sercue.evaluation import curves, metrics
-from sercue.evaluation.external import store_predictions
 from sercue.evaluation.runner import evaluate
 from sercue.evaluation.runs import Run
-from sercue.protocols import requests_for
-from sercue.results import Analysis, Request
+from sercue.results import CLASSIFIERS, Analysis, Request
+from sercue.training.lines import labelled_lines
 
 SIX = "angry,disgust,fear,happy,neutral,sad"
-CHANGED_CLIPS = 200
+CHANGED_CLIPS, CALL_TURNS = 200, 30
 Rows = Iterator[tuple[str, dict[str, str]]]
 
 
@@ -63,9 +64,72 @@ def share(hits: list[bool]) -> str:
     return f"{100 * np.mean(hits):.1f} [{100 * low:.1f}, {100 * high:.1f}]"
 
 
-def acted(analyzer: Analyzer, corpora: Path) -> Rows:
-    for name, corpus in unseen(corpora).items():
-        run = evaluate(corpus, analyzer=analyzer, protocol="alone")
+def judged(analyzer: Analyzer, requests: dict[str, Request]) -> dict[str, Analysis]:
+    results = zip(requests, analyzer.analyze_many(requests.values()), strict=True)
+    return {clip_id: found for clip_id, found in results if isinstance(found, Analysis)}
+
+
+def accuracy(pairs: Sequence[tuple[str, Analysis]]) -> dict[str, str]:
+    """Unweighted, of each classifier that answered every clip."""
+    truth = [label for label, _ in pairs]
+    return {
+        name: f"{100 * balanced_accuracy_score(truth, guesses):.1f}"
+        for name in pairs[0][1].predictions
+        if len(guesses := [a.predictions[name].label for _, a in pairs if name in a.predictions])
+        == len(pairs)
+    }
+
+
+def ordinary(title: str, results: Sequence[Analysis]) -> Rows:
+    """No verdict counts as a wrong one."""
+    results = [found for found in results if isinstance(found, Analysis)]
+    yield (
+        f"{title}, {len(results)} clips, called neutral",
+        {
+            name: share(
+                [name in r.predictions and r.predictions[name].label == "neutral" for r in results]
+            )
+            for name in results[0].predictions
+        },
+    )
+    if "combined" not in results[0].predictions:
+        return
+    combined = [r.predictions["combined"] for r in results]
+    yield (
+        "headline",
+        {
+            "another label at 50% or more": share(
+                [p.label != "neutral" and not p.unsure for p in combined]
+            ),
+            "cannot tell": share([r.headline.label is r.headline.words is None for r in results]),
+            "voice and words disagree": share([r.headline.words is not None for r in results]),
+            "language refused": share([bool(r.withheld) for r in results]),
+        },
+    )
+    categories = pd.DataFrame(r.readings.categories for r in results)
+    low, high = (100 * (categories == name).mean() for name in ("very low", "very high"))
+    yield "very low / very high", {cue: f"{low[cue]:.0f} / {high[cue]:.0f}" for cue in CUES}
+
+
+def everyday(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
+    """As uploads: Whisper's own words and language, and every label."""
+    paths = make_split(open_corpus(corpora / "everyday")).test.path
+    requests = [Request(Path(path), classifiers=classifiers) for path in paths]
+    return ordinary("everyday test speakers", list(analyzer.analyze_many(requests)))
+
+
+def calm(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
+    sets = {"PocketSphinx": read_speech.pocketsphinx(), "Asterisk": read_speech.asterisk()[::3]}
+    for name, clips in sets.items():
+        requests = [Request(samples, text=text, classifiers=classifiers) for samples, text in clips]
+        yield from ordinary(name, list(analyzer.analyze_many(requests)))
+
+
+def acted(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
+    polish = open_corpus(corpora / "nemo", SIX)
+    for name, corpus in (unseen(corpora) | {"nEMO": polish}).items():
+        told = {"language": "pl"} if corpus is polish else {}
+        run = evaluate(corpus, analyzer=analyzer, protocol="alone", classifiers=classifiers, **told)
         names = run.info.classifiers
         yield f"{name}, {len(run.clips)} clips, each alone", scored(run)
         recalls = {n: metrics.score(run, n).per_class.recall for n in names}
@@ -73,68 +137,98 @@ def acted(analyzer: Analyzer, corpora: Path) -> Rows:
         genders = {n: metrics.slices(run, n, "gender").unweighted_accuracy for n in names}
         yield "women / men", {n: " / ".join(map("{:.1%}".format, g)) for n, g in genders.items()}
         yield "calibration error", {n: f"{curves.reliability(run, n).ece:.3f}" for n in names}
-        yield "adapted protocol", scored(evaluate(corpus, analyzer=analyzer, protocol="adapted"))
 
 
-def calibrated(analyzer: Analyzer, corpora: Path) -> Rows:
+def adapted(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
+    """Skewed, each speaker comes once for each emotion, which has four fifths of their clips."""
+    for name, corpus in unseen(corpora).items():
+        split = make_split(corpus)
+        skewed = []
+        for label in corpus.labels:
+            main = split.test[split.test.label == label].groupby("speaker").head(8)
+            rest = split.test[split.test.label != label].sample(frac=1, random_state=len(skewed))
+            counts = (
+                rest.groupby("speaker").cumcount()
+                < rest.speaker.map(main.speaker.value_counts()) / 4
+            )
+            skewed.append(pd.concat([main, rest[counts]]))
+        for mix, parts in {"all clips": [split.test], "80% one emotion": skewed}.items():
+            for protocol in ("alone", "adapted"):
+                pairs = []
+                for clips in parts:
+                    requests = protocols.plan(
+                        analyzer, corpus, replace(split, test=clips), protocol,
+                        labels=corpus.labels, classifiers=classifiers,
+                    )  # fmt: skip
+                    labels = clips.set_index("id").label
+                    pairs += [(labels[i], a) for i, a in judged(analyzer, requests).items()]
+                yield f"{name}, {mix}, {protocol}", accuracy(pairs)
+
+
+def calibrated(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
     """Five clips of each actor stand in for the guided recordings, and are not scored."""
-    corpus, requests = ravdess(corpora, range(9, 25)), {}
-    for _, clips in corpus.clips.groupby("speaker"):
-        guided = clips[clips.label.isin(SCRIPT)].groupby("label").sample(1, random_state=0)
-        personal = calibrate(analyzer, {c.label: Path(c.path) for c in guided.itertuples()})
-        rest = requests_for(corpus, clips.drop(guided.index), labels=corpus.labels)
-        requests |= {clip_id: personal.apply(r, analyzer) for clip_id, r in rest.items()}
-    results = dict(zip(requests, analyzer.analyze_many(requests.values()), strict=True))
-    verdicts = {i: r.predictions for i, r in results.items() if isinstance(r, Analysis)}
-    tables = {
-        name: pd.DataFrame({i: v[name].probabilities for i, v in verdicts.items()}).T
-        for name in next(iter(verdicts.values()))
+    for name, corpus in unseen(corpora).items():
+        test, alone, own = make_split(corpus).test, {}, {}
+        for _, clips in test.groupby("speaker"):
+            guided = clips[clips.label.isin(SCRIPT)].groupby("label").sample(1, random_state=0)
+            personal = calibrate(analyzer, {c.label: Path(c.path) for c in guided.itertuples()})
+            rest = protocols.requests_for(
+                corpus, clips.drop(guided.index), labels=corpus.labels, classifiers=classifiers
+            )
+            alone |= rest
+            own |= {clip_id: personal.apply(request, analyzer) for clip_id, request in rest.items()}
+        labels = test.set_index("id").label
+        for title, requests in {"alone": alone, "calibrated on 5 clips": own}.items():
+            results = judged(analyzer, requests)
+            yield f"{name}, {title}", accuracy([(labels[i], a) for i, a in results.items()])
+        plain = pd.DataFrame(
+            a.readings.categories for i, a in results.items() if labels[i] == "neutral"
+        )
+        extremes = pd.concat([(plain == x).mean() for x in ("very low", "very high")])
+        yield "their neutral clips", {"most in one extreme category": f"{100 * extremes.max():.0f}"}
+
+
+def call(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
+    """Pairs of CREMA-D's test actors take turns, in Whisper's words."""
+    corpus = open_corpus(corpora / "crema-d")
+    clips = make_split(corpus).test.sample(frac=1, random_state=0)
+    actors = [own[: CALL_TURNS // 2] for _, own in clips.groupby("speaker")]
+    options, alone, within = Request(None, labels=corpus.labels), [], []
+    for pair in zip(actors[::2], actors[1::2], strict=False):
+        conversation = Conversation(analyzer, options)
+        turns = pd.concat(pair, keys=["A", "B"]).reset_index(0, names="tag")
+        for clip in turns.sample(frac=1, random_state=0).itertuples():
+            index = conversation.add(Utterance(audio.load(Path(clip.path)), 0.0, clip.tag))
+            if index is not None:
+                turn = conversation.segments[index].analysis
+                within.append((clip.label, turn))
+                lone = analyzer.revise(turn, context=(), speaker=None, thresholds=None)
+                alone.append((clip.label, lone))
+    yield f"{len(alone)} CREMA-D test clips, each alone", accuracy(alone)
+    yield "the same within calls", accuracy(within)
+
+
+def words(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
+    """GoEmotions' test lines, given as the words of everyday test clips."""
+    lines = [
+        x for x in labelled_lines(corpora / "goemotions/lines.csv", "test") if x[1] != "neutral"
+    ]
+    paths = make_split(open_corpus(corpora / "everyday")).test.path
+    requests = {
+        str(n): Request(Path(paths.iloc[n % len(paths)]), text=text, language="en")
+        for n, (text, _) in enumerate(lines)
     }
-    run = store_predictions(
-        corpus, make_split(corpus), tables,
-        name="calibrated", model=analyzer.model.name, protocol="adapted",
-    )  # fmt: skip
-    yield "RAVDESS actors 9-24, calibrated on 5 clips each", scored(run)
+    heard = pd.DataFrame(
+        (lines[int(n)][1], found.predictions["combined"].probabilities[lines[int(n)][1]] >= 0.25)
+        for n, found in judged(analyzer, requests).items()
+    ).set_index(0)[1]
+    by_label = {label: f"{100 * own.mean():.0f}" for label, own in heard.groupby(level=0)}
+    yield f"{len(heard)} telling lines with 25% or more", {"all": share(list(heard)), **by_label}
 
 
-def dialogues(analyzer: Analyzer, corpora: Path) -> Rows:
+def dialogues(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
     run = evaluate(open_corpus(corpora / "meld"), analyzer=analyzer)
     yield "MELD test, weighted F1", scored(run, "weighted_f1")
-
-
-def calm(analyzer: Analyzer, corpora: Path) -> Rows:
-    sets = {"PocketSphinx": read_speech.pocketsphinx(), "Asterisk": read_speech.asterisk()}
-    for name, clips in sets.items():
-        results = analyzer.analyze_many(Request(samples, text=text) for samples, text in clips)
-        verdicts = [r.predictions for r in results if isinstance(r, Analysis)]
-        neutral = {n: share([v[n].label == "neutral" for v in verdicts]) for n in verdicts[0]}
-        yield f"neutral on read speech, {name}, {len(verdicts)} clips", neutral
-
-
-def as_mp3(samples: Samples) -> Samples:
-    file = io.BytesIO()
-    soundfile.write(
-        file, samples / max(1, 2 * np.abs(samples).max()), SAMPLE_RATE,
-        format="MP3", bitrate_mode="CONSTANT", compression_level=0.85,  # 32 kbit/s
-    )  # fmt: skip
-    return audio.load(file.getvalue())
-
-
-def by_telephone(samples: Samples) -> Samples:
-    band = signal.butter(4, [300, 3400], "bandpass", fs=8000, output="sos")
-    return audio.resample(signal.sosfilt(band, soxr.resample(samples, SAMPLE_RATE, 8000)), 8000)
-
-
-def in_noise(samples: Samples) -> Samples:
-    level = measuring.trimmed(samples).std() / 10
-    return samples + np.random.default_rng(0).normal(0, level, len(samples)).astype(np.float32)
-
-
-def in_a_room(samples: Samples) -> Samples:
-    """0.3 s of reverberation, 6 dB under the direct sound."""
-    tail = np.random.default_rng(0).normal(size=4800) * np.geomspace(1, 1e-3, 4800)
-    response = np.concatenate([[1], tail / np.linalg.norm(tail) / 2])
-    return signal.fftconvolve(samples, response).astype(np.float32)
 
 
 def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, words: bool) -> Rows:
@@ -171,15 +265,11 @@ def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, words: bool) -> 
         yield f"unchanged by {name}, {len(pairs)} clips", {n: share(s) for n, s in same.items()}
 
 
-def channels(analyzer: Analyzer, corpora: Path) -> Rows:
-    changes = {
-        "MP3": as_mp3, "telephone band": by_telephone,
-        "noise at 20 dB": in_noise, "reverberation": in_a_room,
-    }  # fmt: skip
-    return unchanged(analyzer, corpora, changes, words=True)
+def channels(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
+    return unchanged(analyzer, corpora, CHANGES, words=True)
 
 
-def uploads(analyzer: Analyzer, corpora: Path) -> Rows:
+def uploads(analyzer: Analyzer, corpora: Path, classifiers: tuple[str, ...]) -> Rows:
     """As 16-bit files, with Whisper's own transcripts."""
     changes = {
         "-12 dB of gain": lambda samples: audio.load(audio.to_wav(samples * 10 ** (-12 / 20))),
@@ -188,7 +278,12 @@ def uploads(analyzer: Analyzer, corpora: Path) -> Rows:
     return unchanged(analyzer, corpora, changes, words=False)
 
 
-TESTS = {test.__name__: test for test in (acted, calibrated, dialogues, calm, channels, uploads)}
+TESTS = {
+    test.__name__: test
+    for test in (
+        everyday, acted, words, dialogues, call, calibrated, adapted, calm, channels, uploads
+    )
+}  # fmt: skip
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -196,10 +291,11 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="small")
     parser.add_argument("--precision")
     parser.add_argument("--only", nargs="+", choices=TESTS, default=list(TESTS))
+    parser.add_argument("--classifier", nargs="+", choices=CLASSIFIERS, default=CLASSIFIERS)
     args = parser.parse_args()
     shipped = Analyzer(args.model, precision=args.precision)
     for test in args.only:
-        for title, cells in TESTS[test](shipped, args.corpora):
+        for title, cells in TESTS[test](shipped, args.corpora, tuple(args.classifier)):
             print(
                 title, *(f"{name}: {cell}" for name, cell in cells.items()), sep=" | ", flush=True
             )

@@ -44,6 +44,7 @@ EXAMPLES = [
     ("complaint", "B", "angry", "Stop it! I told you three times to leave that alone!"),
     ("bad-news", "A", "sad", "I'm so sorry. I really miss having him around."),
     ("timetable", "B", "neutral", "The next train leaves from platform four at ten."),
+    ("mixed-message", "A", "happy", "My old dog died yesterday, and I miss him terribly."),
 ]
 
 DIALOGUES = {

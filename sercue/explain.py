@@ -105,6 +105,7 @@ def _input_name(analyzer: Analyzer, index: int) -> str:
     part, projection = analyzer.model.whisper_kan, analyzer.networks.head.projection
     if analyzer.networks.head.likeness:
         return f"{part.labels[index].capitalize()} score"
-    layer, place = divmod(index, projection.shape[-1] // len(part.encoder.layers))
-    feature = f"{part.labels[place]} score" if projection.ndim == 2 else f"dimension {place}"
-    return f"Layer {part.encoder.layers[layer]}, {feature}"
+    if projection.ndim == 2:
+        return f"Feature {index + 1}"
+    layer, place = divmod(index, len(projection) // len(part.encoder.layers))
+    return f"Layer {part.encoder.layers[layer]}, dimension {place}"

@@ -20,7 +20,7 @@ sk Slovak, sl Slovenian, so Somali, es Spanish, su Sundanese, sw Swahili, sv Swe
 tg Tajik, ta Tamil, tt Tatar, te Telugu, th Thai, bo Tibetan, tr Turkish, tk Turkmen, uk Ukrainian,
 ur Urdu, uz Uzbek, vi Vietnamese, cy Welsh, yi Yiddish, yo Yoruba
 """
-NAMES = {code: name for code, name in map(str.split, _CODES_AND_NAMES.split(","))}
+NAMES = dict(entry.split() for entry in _CODES_AND_NAMES.split(","))
 _DOUBT = 4.0  # in log-likelihood: a short line fits many languages nearly as well
 _LINES_AT_ONCE, _RAREST_SHARE = 10, 0.05
 

@@ -170,7 +170,7 @@ def open_model(model: str | Path = DEFAULT_MODEL) -> Model:
         encoder = {**kan["encoder"], "layers": tuple(kan["encoder"]["layers"])}
         llm = _fields(stored["speechcue"])
         # Before version 3, only a corpus's format tells its language.
-        english = {source.format for source in llm["data"]} <= _ENGLISH_FORMATS
+        english = llm["data"] and all(x.format in _ENGLISH_FORMATS for x in llm["data"])
         llm["languages"] = tuple(llm.get("languages", ["en"] if english else []))
         outdated = stored["thresholds"].get("cues_version") != CUES_VERSION
         return Model(

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from sercue import analysis, measuring
+from sercue.adaptation import embedding_offset
 from sercue.analysis import Analyzer
-from sercue.calibration import embedding_offset
 from sercue.classifiers.prompt import recent
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split

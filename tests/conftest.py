@@ -25,7 +25,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def corpora():
     if not os.environ.get("SERCUE_CORPORA"):
-        pytest.skip("set SERCUE_CORPORA to a folder with crema-d, emodb, ravdess and meld")
+        pytest.skip("set SERCUE_CORPORA to a folder with the corpora that docs/code.md names")
     return Path(os.environ["SERCUE_CORPORA"]).resolve()
 
 

@@ -98,6 +98,9 @@ def test_a_calibration_is_kept_by_one_browser_and_can_be_carried_to_another(page
     expect(reference).to_contain_text("your calibrated voice")
     panel.get_by_role("button", name="Forget").click()
     expect(reference).to_contain_text("male voices")
+    page.reload()
+    upload(page, TIMETABLE)
+    expect(reference).to_contain_text("male voices")
 
 
 @pytest.mark.parametrize("path", [str(TIMETABLE), "", "\0", None, "x" * 5000], ids=range(5))

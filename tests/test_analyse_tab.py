@@ -23,8 +23,8 @@ def assert_shows(page, analysis):
         assert shown(view.locator(f"[data-classifier={classifier}]")) == pytest.approx(
             expected, abs=0.011
         )
-    expect(view.locator(".headline .verdict b")).to_have_text(
-        analysis.predictions["combined"].label
+    expect(view.locator(".headline .verdict")).to_have_text(
+        analysis.headline.text, ignore_case=True
     )
     expect(view.locator(".description p")).to_have_text(analysis.description.text)
     expect(view.locator(".impression p")).to_have_text(analysis.impression.text)
@@ -54,6 +54,21 @@ def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
     upload(page, {"name": f"{HOSTILE}.wav", "mimeType": "audio/wav", "buffer": b"not audio"})
     expect(page.locator("#clip [role=alert]")).to_contain_text(f"{HOSTILE}.wav: ")
     expect(page.locator("#clip .verdict, #clip img")).to_have_count(0)
+
+
+def test_the_headline_says_when_voice_and_words_disagree(page):
+    page.get_by_role("button", name="Mixed message").click()
+    expect(page.locator("#clip .headline .verdict")).to_have_text("Sounds happy; the words say sad")
+
+
+def test_another_language_gets_no_verdict_from_the_llm_until_english_is_chosen(page, corpora):
+    upload(page, next(corpora.glob("emodb/wav/03a01Nc.*")))
+    column = page.locator("#clip [data-classifier=speechcue]")
+    expect(column).to_contain_text("This is German, and it reads only English.")
+    expect(page.locator("#clip [data-classifier=whisper_kan] li")).to_have_count(6)
+    page.locator("#choices").get_by_label("Language").click()
+    page.get_by_role("option", name="English").click()
+    expect(column.locator("li")).to_have_count(9)
 
 
 def test_the_large_model_is_chosen_on_the_page(page):

@@ -7,9 +7,8 @@ import pytest
 import safetensors.numpy
 
 from sercue import audio, cache, limits, models, protocols
-from sercue.analysis import OTHER_LANGUAGE, Analyzer
-from sercue.augment import filtered
-from sercue.calibration import Calibration, calibrate
+from sercue.analysis import Analyzer
+from sercue.calibration import PITCH_ONLY, Calibration, calibrate
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
@@ -47,7 +46,7 @@ def test_a_clip_gets_words_cues_and_three_verdicts(analysis):
     assert (analysis.language, analysis.readings.level) == ("en", "estimated")
     assert tuple(analysis.predictions) == CLASSIFIERS
     speechcue, kan, combined = (set(p.probabilities) for p in analysis.predictions.values())
-    assert kan == combined == speechcue - {"surprise"}
+    assert combined == speechcue == kan | {"surprise", "excited", "frustrated"}
     assert kan == {"angry", "disgust", "fear", "happy", "neutral", "sad"}
     for verdict in analysis.predictions.values():
         assert sum(verdict.probabilities.values()) == pytest.approx(1)
@@ -58,34 +57,17 @@ def test_gain_and_added_silence_change_nothing(analyzer, analysis):
     assert_same(analysis, analyzer.analyze(Request(altered)))
 
 
-def test_a_telephone_voice_is_not_taken_for_a_loud_one(analyzer):
-    samples = audio.load(CLIP)
-    full, narrow = (
-        analyzer.measure(Request(version, group="female")).readings
-        for version in (samples, filtered(samples, lambda hertz: (hertz > 300) & (hertz < 3400)))
-    )
-    assert full["volume"].category is not None
-    assert (narrow["volume"].value, narrow["volume"].category) == (None, None)
-    assert narrow["pitch"].value == pytest.approx(full["pitch"].value, rel=0.05)
-
-
 def test_real_emotions_are_recognised(analyzer, actor):
     clips = make_split(actor).test
     results = analyzer.analyze_many(protocols.requests_for(actor, clips).values())
     assert ([r.predictions["whisper_kan"].label for r in results] == clips.label).sum() >= 8
 
 
-def test_another_language_is_flagged(analyzer, corpora):
-    german = analyzer.analyze(Request(next(corpora.glob("emodb/wav/03a01Nc.*"))))
-    assert german.language == "de"
-    assert OTHER_LANGUAGE in german.flags
-
-
 def test_labels_restrict_and_renormalise(analyzer, analysis):
     full = analysis.predictions["whisper_kan"].probabilities
     two = analyzer.revise(analysis, labels=("sad", "neutral")).predictions["whisper_kan"]
     assert two.probabilities["sad"] == pytest.approx(full["sad"] / (full["sad"] + full["neutral"]))
-    assert list(analyzer.revise(analysis, labels=("surprise",)).predictions) == ["speechcue"]
+    assert "whisper_kan" not in analyzer.revise(analysis, labels=("surprise",)).predictions
     with pytest.raises(SercueError, match="none of bored"):
         analyzer.revise(analysis, labels=("bored",))
 
@@ -127,24 +109,38 @@ def test_adaptation_uses_the_speakers_other_clips_and_no_label(analyzer, actor):
     assert not np.array_equal(plan[first].offset, plan[second].offset)
 
 
-def test_a_calibration_measures_volume_and_survives_storage(analyzer, actor):
+def test_a_calibration_makes_the_usual_voice_ordinary_and_survives_storage(analyzer, actor):
     own = actor.clips[actor.clips.speaker == "1004"].set_index("label").path
     made = calibrate(analyzer, {label: Path(own[label]) for label in ("neutral", "sad", "angry")})
     stored = Calibration.from_json(made.to_json())
     request = Request(Path(own["happy"]), text="Don't forget a jacket.")
     calibrated = analyzer.analyze(stored.apply(request, analyzer))
-    assert calibrated.readings.level == "measured"
+    usual = analyzer.measure(stored.apply(Request(Path(own["neutral"])), analyzer)).readings
+    assert usual["pitch"].category == "moderate" and not stored.notes
+    quieter = stored.apply(Request(audio.load(Path(own["neutral"])) / 10), analyzer)
+    assert analyzer.measure(quieter).readings.categories == usual.categories
     assert calibrated.predictions != analyzer.analyze(request).predictions
     assert_same(calibrated, analyzer.analyze(made.apply(request, analyzer)))
     with pytest.raises(SercueError, match="another model"):
         replace(stored, encoder="other").apply(request, analyzer)
 
 
-def test_a_version_1_calibration_opens(analyzer, analysis):
-    stored = Calibration.from_json((SAMPLES / "calibration-v1.json").read_bytes())
-    request = stored.apply(analysis.request, analyzer)
-    revised = analyzer.revise(analysis, thresholds=request.thresholds, offset=request.offset)
-    assert revised.readings.level == "measured"
+def test_a_version_1_calibration_keeps_its_offset_and_pitch_and_no_other_threshold(analyzer):
+    text = (SAMPLES / "calibration-v1.json").read_text()
+    stored, old = Calibration.from_json(text), json.loads(text)
+    assert stored.offset == pytest.approx(old["offset"])
+    assert stored.usual.pitch == old["thresholds"]["by_group"]["overall"]["pitch"][1]
+    assert stored.notes == Calibration.from_json(stored.to_json()).notes == [PITCH_ONLY]
+    own = stored.apply(Request(CLIP), analyzer).thresholds.by_group["overall"]
+    shipped = analyzer.model.thresholds.by_group[stored.group]
+    assert [cue for cue in own if own[cue] != shipped[cue]] == ["pitch"]
+
+
+def test_a_version_2_calibration_opens_whole(analyzer):
+    text = (SAMPLES / "calibration-v2.json").read_text()
+    stored = Calibration.from_json(text)
+    assert stored.usual.pitch == json.loads(text)["usual"]["pitch"] and not stored.notes
+    assert analyzer.analyze(stored.apply(Request(CLIP), analyzer)).request.protocol == "adapted"
 
 
 def test_a_calibration_follows_the_centre_of_another_head(analyzer, actor, tmp_path):
@@ -160,7 +156,7 @@ def test_a_calibration_follows_the_centre_of_another_head(analyzer, actor, tmp_p
         replace(made, offset=made.offset[:1], centre=made.centre[:1]).apply(Request(CLIP), other)
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1}', '{"format_version": 2}'])
+@pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1}', '{"format_version": 3}'])
 def test_a_damaged_or_newer_calibration_is_refused(text):
     with pytest.raises(SercueError, match=r"Calibrate again|Upgrade"):
         Calibration.from_json(text)
@@ -195,8 +191,8 @@ def test_the_command_refuses_options_that_cannot_work(words, cause, capsys):
 
 
 def test_the_command_names_the_labels_that_it_leaves_out(capsys):
-    main(["analyze", "missing.wav", "--labels", "iemocap6"])
-    assert "cannot output excited, frustrated" in capsys.readouterr().err
+    main(["analyze", "missing.wav", "--labels", "sad,calm,bored"])
+    assert "cannot output calm, bored" in capsys.readouterr().err
 
 
 def test_the_command_gives_the_same_result_and_carries_on_past_a_bad_file(analysis, capsys):

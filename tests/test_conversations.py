@@ -73,15 +73,16 @@ def test_a_correction_rescores_what_depends_on_it_and_nothing_earlier(conversati
 def test_a_speaker_with_enough_utterances_is_judged_against_their_own(analyzer):
     conversation = Conversation(analyzer, Request(None, classifiers=("whisper_kan",)))
     word = line(1)[: SAMPLE_RATE // 2]
-    for number, gain in enumerate([*np.linspace(0.1, 0.2, ENOUGH_UTTERANCES), 1]):
-        conversation.add(Utterance(word * np.float32(gain), 5 * number, "Ann"))
+    for number in range(ENOUGH_UTTERANCES + 1):
+        conversation.add(Utterance(word, 5 * number, "Ann"))
     *_, before, last = (segment.analysis.readings for segment in conversation.segments)
-    assert (before.reference, before.level) == ("female", "estimated")
-    assert (last.reference, last.level, last["volume"].category) == ("Ann", "measured", "very high")
+    assert last.reference == "Ann" != before.reference
+    off_centre = [abs(x["pitch"].value - np.mean(x["pitch"].edges[1:3])) for x in (last, before)]
+    assert off_centre[0] < off_centre[1]
 
     conversation.correct(0, speaker="Bea", text="")
     assert list(iter(conversation.rescore_next, None)) == [0, ENOUGH_UTTERANCES]
-    assert conversation.segments[-1].analysis.readings.reference == "female"
+    assert conversation.segments[-1].analysis.readings.reference == before.reference
 
 
 def test_a_long_recording_is_summed_up_from_its_utterances(analyzer):

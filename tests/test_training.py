@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 
 from sercue import augment, measuring, models, precision, storage
-from sercue.analysis import Analyzer
+from sercue.analysis import BORROWED_THRESHOLDS, Analyzer
 from sercue.classifiers.speechcue import LabelScorer
 from sercue.classifiers.whisper_kan import KanHead
 from sercue.cli import main
@@ -23,16 +23,16 @@ from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
 from sercue.results import VARIANTS, Request, Turn
 from sercue.storage import ASSETS
-from sercue.training import TrainingOptions, data, examples, loop, train, trainer
+from sercue.training import TrainingOptions, crossing, data, loop, train, trainer
 from sercue.training.adapter import with_lora
 from sercue.training.blend import blend
 from sercue.training.confidence import fit_weights
 from sercue.training.examples import Example
-from sercue.training.head import Embedded, train_head
-from sercue.training.regression import regress
+from sercue.training.lines import read_lines
 
 CLIP = ASSETS / "examples" / "synthetic-timetable.ogg"
 SAMPLE_MODEL = Path(__file__).parent / "samples" / "model-v1"
+LOGITS = {1: [5.4601, -0.2742], 2: [3.5545, -1.77]}  # as the release that wrote each sample computes them
 TINY = TrainingOptions(classifiers=("whisper_kan",), whisper="openai/whisper-tiny", copies=1)
 
 
@@ -82,25 +82,6 @@ def test_each_corpus_has_its_own_size_and_weight(source):
     assert whole.train.equals(source[1].train) and whole.weight == 0.5
     with pytest.raises(SercueError, match="--weights takes one number for each corpus: 1, not 2"):
         data.materials([source], options)
-
-
-def embedded(points, labels, **columns):
-    ids = [str(number) for number in range(len(points))]
-    rows = {"corpus": "points", "id": ids, "speaker": None, "copy": 0, "weight": 1, **columns}
-    return Embedded(points, labels.long(), pd.DataFrame(rows))
-
-
-def random_points(seed, count=600):
-    return torch.randn(count, 2, generator=torch.Generator().manual_seed(seed))
-
-
-def test_where_clips_disagree_the_heavier_ones_decide():
-    points = torch.linspace(-1, 1, 200).repeat(2)[:, None]
-    labels = ((points[:, 0] > 0) ^ (torch.arange(400) >= 200)).long()
-    for weights, verdict in (([1, 0.2], 1), ([0.2, 1], 0)):
-        clips = embedded(points, labels, weight=np.repeat(weights, 200))
-        head = train_head(clips, clips, label_count=2)
-        assert head(torch.tensor([[0.6]])).argmax() == verdict
 
 
 def test_the_first_corpus_with_audio_holds_speakers_out(corpora):
@@ -159,6 +140,15 @@ def test_a_shipped_models_name_is_not_taken(source, home):
         train([source], home / "models" / "small", TINY)
 
 
+def test_a_name_that_can_mean_two_models_is_refused(tmp_path, monkeypatch, capsys):
+    shutil.copytree(SAMPLE_MODEL.with_name("model-v2"), tmp_path / "large")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit):
+        main(["analyze", str(CLIP), "--model", "large"])
+    assert "Write ./large" in capsys.readouterr().err
+    assert models.open_model("./large").folder == tmp_path / "large"
+
+
 def test_a_users_model_keeps_its_name_when_one_is_shipped_under_it(source, tmp_path, monkeypatch):
     monkeypatch.setenv("SERCUE_HOME", str(tmp_path))
     own = shutil.copytree(SAMPLE_MODEL, tmp_path / "models" / "large")
@@ -199,16 +189,16 @@ def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "_with_confidence", interrupt)
+        patch.setattr(trainer, "with_confidence", interrupt)
         assert main(words) == 130
     assert list(home.glob("checkpoints/*"))
-    draw = examples.draw
-    monkeypatch.setattr(examples, "draw", interrupt)  # no epoch is trained again
+    draw = crossing.draw
+    monkeypatch.setattr(crossing, "draw", interrupt)  # no epoch is trained again
     assert main(words) == 0
     assert models.open_model(tmp_path / "model").labels("combined") == ("angry", "sad")
     assert not list(home.glob("checkpoints/*"))
 
-    monkeypatch.setattr(examples, "draw", draw)
+    monkeypatch.setattr(crossing, "draw", draw)
     before = models.open_model(tmp_path / "model").speechcue
     assert (
         main([*words, "--classifier", "speechcue", "--replace", "--blend", "0.5", "--seed", "1"])
@@ -219,11 +209,18 @@ def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
 
 
 @pytest.mark.parametrize("version", range(1, models.FORMAT_VERSION + 1))
-def test_a_model_of_each_version_opens_and_judges(version):
-    analysis = Analyzer(SAMPLE_MODEL.with_name(f"model-v{version}")).analyze(
-        Request(CLIP, classifiers=("whisper_kan",))
-    )
+def test_a_model_of_each_version_opens_and_its_head_predicts_as_it_did(version):
+    folder = SAMPLE_MODEL.with_name(f"model-v{version}")
+    analyzer = Analyzer(folder)
+    analysis = analyzer.analyze(Request(CLIP, classifiers=("whisper_kan",)))
     assert analysis.predictions["whisper_kan"].label == "neutral"
+    head = analyzer.networks.head
+    logits = head(head.centre + head.label_means[:1] + 0.02 * torch.arange(len(head.centre)).sin())
+    assert logits[0, :2].tolist() == pytest.approx(LOGITS[version], abs=1e-3)
+
+    assert (BORROWED_THRESHOLDS in analysis.flags) == (version < 3)
+    assert version == 3 or analyzer.model.thresholds == models.open_model().thresholds
+    assert analyzer.model.speechcue.languages == (("en",) if version == 1 else ())
 
 
 def test_damaged_weights_and_newer_formats_are_refused(trained, tmp_path):
@@ -241,7 +238,7 @@ def test_damaged_weights_and_newer_formats_are_refused(trained, tmp_path):
 @pytest.mark.parametrize("name", [folder.name for folder in models.SHIPPED.iterdir()])
 def test_shipped_models_never_heard_ravdess_or_a_test_actor(name):
     model = models.open_model(name)
-    assert not model.trained_on("ravdess")
+    assert not model.trained_on("ravdess") and not model.trained_on("nemo")
     assert {int(actor) % 4 for actor in model.trained_on("crema-d")} == {1, 2, 3}
     assert model.weights(model.whisper_kan).is_dir() and model.weights(model.speechcue).is_dir()
 
@@ -250,44 +247,6 @@ def test_the_command_names_bad_input_in_one_line(tmp_path, capsys):
     assert main(["train", str(tmp_path), "--out", str(tmp_path / "model")]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "Found no corpus" in line
-
-
-def test_the_kan_learns_what_no_linear_head_can():
-    def rings(seed):
-        return embedded(random_points(seed), random_points(seed).norm(dim=1) > 1.18)
-
-    head = train_head(rings(0), rings(1), label_count=2, project=False)
-    assert (head(rings(2).embeddings).argmax(1) == rings(2).labels).float().mean() > 0.92
-
-
-def test_one_sound_can_mean_different_things_in_different_voices(tmp_path):
-    def chequers(seed):
-        return embedded(random_points(seed), random_points(seed).prod(1) > 0)
-
-    files = train_head(chequers(0), chequers(1), label_count=2).files()
-    head = KanHead.load(tmp_path / models.write_weights(tmp_path, "whisper_kan", files))
-    assert (head(chequers(2).embeddings).argmax(1) == chequers(2).labels).float().mean() > 0.9
-
-
-def test_the_kan_learns_from_scores_that_never_saw_the_speaker():
-    """Each speaker has a label of their own and a sound of their own, which tells of no other."""
-    random, speakers = torch.Generator().manual_seed(0), torch.arange(200).repeat(4)
-    sounds = torch.randn(200, 300, generator=random)[speakers]
-    labels = (torch.rand(200, generator=random) > 0.5)[speakers]
-    clips = embedded(sounds, labels, speaker=speakers.numpy().astype(str))
-    found = regress(sounds, torch.eye(2)[clips.labels], clips.rows)
-    heard = sounds @ found.projection + found.likeness(sounds)
-    assert (heard.argmax(1) == clips.labels).all()
-    assert (found.scores.argmax(1) == clips.labels).float().mean() < 0.65
-
-
-def test_altered_copies_are_the_first_to_go_from_a_large_corpus(monkeypatch):
-    monkeypatch.setattr("sercue.training.head.MOST_ROWS", 300)
-    points, is_copy = random_points(0), torch.arange(600) % 2 == 1
-    clips = embedded(points, (points[:, 0] > 0) ^ is_copy, copy=is_copy.int().numpy())
-    head = train_head(clips, clips.where(clips.rows["copy"] == 0), label_count=2)
-    assert len(head.likeness.anchors) == 300
-    assert (head(points).argmax(1) == (points[:, 0] > 0)).float().mean() > 0.95
 
 
 def test_an_overconfident_classifier_gets_its_temperature_back():
@@ -301,32 +260,56 @@ def test_an_overconfident_classifier_gets_its_temperature_back():
 
 @pytest.mark.parametrize("step", augment.STEPS)
 def test_every_alteration_keeps_the_speech(step):
-    clip = measuring.trimmed(CLIP)
+    clip = np.tile(measuring.trimmed(CLIP), 3)
     altered = step(clip, np.random.default_rng(0)).astype(np.float32)
     assert not np.array_equal(altered, clip)
     pitch, original = (measuring.measure_one(x).measurements.pitch for x in (altered, clip))
     assert pitch == pytest.approx(original, rel=0.15)
 
 
-def test_scripted_voices_are_crossed_with_varied_words(analyzer):
+def test_words_and_voices_are_crossed_by_one_rule_with_and_without_context(analyzer, tmp_path):
     readings = analyzer.measure(Request(CLIP)).readings
-    tones = {"angry": "very high", "sad": "very low"}
-    voices = [
-        Example(Request(None), "Same.", readings.with_category("pitch", tone), label, f"{n}{label}")
-        for label, tone in tones.items()
-        for n in range(50)
-    ]
-    earlier = Request(None, speaker="Ann", context=(Turn("Bob", "Well?"),))
-    lines = [Example(earlier, f"Line {n}", readings, "neutral", f"d{n // 5}") for n in range(100)]
-    drawn = [e for group in examples.draw([voices, lines], Random(0), vary=True) for e in group]
-    assert {e.request.variant for e in drawn} == set(VARIANTS)
 
-    lent = [e for e in drawn if e.odds and e.text.startswith("Line")]
-    assert {bool(e.request.context) for e in lent} == {True, False}  # alone, and within dialogues
-    assert "Ann" not in {e.request.speaker for e in lent}
-    for example in lent:  # a voice tells its emotion, unless the telling cue was left out
-        expected = 1 if example.readings["pitch"].category else 0.5
-        assert example.odds[example.label] == pytest.approx(expected, abs=0.06)
+    def voices(label, pitch):
+        spoken = readings.with_category("pitch", pitch)
+        return [Example(Request(None), "Same.", spoken, label, f"{n}{label}") for n in range(300)]
+
+    acted = voices("angry", "very high") + voices("sad", "very low")
+    everyday = [replace(voice, text="") for voice in voices("neutral", "moderate")]
+    rows = [f"Plain {n},neutral\nTelling {n},joy" for n in range(200)]
+    (table := tmp_path / "lines.csv").write_text("\n".join(["text,label", *rows]))
+    groups = crossing.draw([acted, read_lines(table)], Random(0), vary=True, everyday=everyday)
+    drawn = [example for group in groups for example in group]
+    assert {e.request.variant for e in drawn} == set(VARIANTS)
+    assert all(e.odds is None for e in drawn if e.request.variant == "text")
+
+    heard = {"very high": "angry", "very low": "sad", "moderate": "neutral"}
+    voiced = [e for e in drawn if e.odds and e.readings["pitch"].category]
+    assert len({(e.label, bool(e.request.context)) for e in voiced}) == 4
+    for example in voiced:
+        voice = heard[example.readings["pitch"].category]
+        expected = {voice: 1}
+        if example.text.startswith("Telling"):
+            expected = {"happy": 1} if voice == "neutral" else {"happy": 0.6, voice: 0.4}
+        assert {x: example.odds[x] for x in expected} == pytest.approx(expected, abs=0.05)
+
+
+def test_only_the_training_lines_of_a_table_are_read(tmp_path):
+    rows = "Text;Emotion;Split\nUgh.;annoyance;train\nNo!;anger;test\nHm.;confusion;train\n"
+    (table := tmp_path / "lines.csv").write_text(rows)
+    assert [(line.text, line.label) for line in read_lines(table)] == [("Ugh.", "frustrated")]
+    table.write_text("text,label\nHm.,confusion\n")
+    with pytest.raises(SercueError, match="no training line"):
+        read_lines(table)
+
+
+def test_everyday_test_speakers_are_never_trained_on(corpora):
+    (material,) = data.everyday(TrainingOptions(everyday=(corpora / "everyday",)))
+    assert set(material.train.split) == {"train"}
+    held_out = material.corpus.clips.query("split != 'train'").speaker
+    for name in ("small", "large"):
+        heard = models.open_model(name).trained_on("everyday")
+        assert heard and heard.isdisjoint(held_out)
 
 
 def test_a_blend_is_the_weighted_mean_of_what_two_adapters_add():

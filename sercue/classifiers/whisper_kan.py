@@ -1,4 +1,4 @@
-"""Whisper-KAN's head: an embedding is reduced to scores, which a KAN layer turns into a verdict."""
+"""Whisper-KAN's head: a linear bottleneck, and a KAN layer that turns it into a prediction."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,31 +12,33 @@ from torch import Tensor, nn
 from sercue.models import HEAD_FILE
 
 GRID, ORDER = 5, 3
-_STORED_IN_HALF = {"likeness.axes", "likeness.anchors"}  # nearly all of a head's size
 
 
 def squashed(scores: Tensor) -> Tensor:
-    """Standardised scores, brought onto the splines' grid."""
+    """Brought onto the splines' grid."""
     return torch.tanh(scores / 2)
 
 
-def closeness(places: Tensor, anchors: Tensor) -> Tensor:
-    """exp(-distance²) for each pair. `torch.cdist` would copy the anchors for every clip."""
-    exponents = torch.addmm(-anchors.norm(dim=1).square(), places, anchors.T, alpha=2)
-    return exponents.sub_(places.square().sum(1, keepdim=True)).exp_()
+def kan_layer(
+    inputs: int, outputs: int, *, noise_scale: float = 0.01, scale_base_sigma: float = 0.0
+) -> KANLayer:
+    return KANLayer(
+        inputs, outputs, GRID, ORDER,
+        noise_scale=noise_scale, scale_base_sigma=scale_base_sigma, sp_trainable=False,
+    )  # fmt: skip
 
 
-class Likeness(nn.Module):
-    """Each training clip votes on the scores, the louder the nearer it lies."""
+class RbfScores(nn.Module):
+    """The RBF kernel regression that heads of format 2 add to their linear scores."""
 
     def __init__(self, axes: Tensor, anchors: Tensor, votes: Tensor) -> None:
         super().__init__()
         self.axes: Tensor = nn.Buffer(axes.float())
         self.anchors: Tensor = nn.Buffer(anchors.float())  # the training clips, along `axes`
-        self.votes: Tensor = nn.Buffer(votes)
+        self.votes: Tensor = nn.Buffer(votes)  # their dual coefficients
 
     def forward(self, centred: Tensor) -> Tensor:
-        return closeness(centred @ self.axes, self.anchors) @ self.votes
+        return torch.cdist(centred @ self.axes, self.anchors).square().neg().exp() @ self.votes
 
 
 class KanHead(nn.Module):
@@ -47,7 +49,7 @@ class KanHead(nn.Module):
         centre: Tensor,
         projection: Tensor,
         label_means: Tensor,
-        likeness: Likeness | None = None,
+        likeness: RbfScores | None = None,
     ) -> None:
         """`projection` is a matrix, or a vector that only scales each dimension."""
         super().__init__()
@@ -58,10 +60,7 @@ class KanHead(nn.Module):
         self.label_means: Tensor = nn.Buffer(label_means)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
-            self.kan = KANLayer(
-                projection.shape[-1], len(label_means), GRID, ORDER,
-                noise_scale=0.01, scale_base_sigma=0.0, sp_trainable=False,
-            )  # fmt: skip
+            self.kan = kan_layer(projection.shape[-1], len(label_means))
 
     def inputs(self, embeddings: Tensor) -> Tensor:
         """What the splines see, between -1 and 1."""
@@ -80,14 +79,13 @@ class KanHead(nn.Module):
 
     def files(self) -> Mapping[str, bytes]:
         state = {name: value.contiguous() for name, value in self.state_dict().items()}
-        state |= {name: state[name].half() for name in state.keys() & _STORED_IN_HALF}
         return {HEAD_FILE: safetensors.torch.save(state)}
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         state = safetensors.torch.load_file(folder / HEAD_FILE)
         parts = {k.removeprefix("likeness."): v for k, v in state.items() if "likeness." in k}
-        likeness = Likeness(**parts) if parts else None
+        likeness = RbfScores(**parts) if parts else None
         head = cls(state["centre"], state["projection"], state["label_means"], likeness)
         head.load_state_dict(state)
         return head.requires_grad_(False)

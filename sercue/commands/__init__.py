@@ -7,7 +7,12 @@ import argparse
 import sys
 from collections.abc import Callable
 
+from pathlib import Path
+
 from tqdm import tqdm
+
+from sercue import language
+from sercue.errors import SercueError
 
 
 def progress_bars() -> Callable[[str, int, int], None]:
@@ -24,6 +29,26 @@ def progress_bars() -> Callable[[str, int, int], None]:
             bars.pop(stage).close()
 
     return show
+
+
+def language_code(text: str) -> str:
+    try:
+        return language.parse(text)
+    except SercueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def model_name(text: str) -> str:
+    """Refuses a name that is both a known model's and that of another model's folder here."""
+    if Path(text).name == text and (Path(text) / "model.json").is_file():
+        from sercue.models import list_models
+
+        if not list_models().get(text, Path(text)).samefile(text):
+            raise argparse.ArgumentTypeError(
+                f"{text} is both a model's name and a folder here. Write ./{text} for the folder, "
+                f"or {list_models()[text]} for the other."
+            )
+    return text
 
 
 def positive(text: str) -> int:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from sercue.commands import progress_bars
+from sercue.commands import language_code, model_name, progress_bars
 from sercue.errors import SercueError
 
 
@@ -16,11 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="a clip, or a recording of up to an hour")
     add("--text", help="the words, in place of Whisper's transcript")
     add("--labels", metavar="SET", help="restrict the outputs to a,b,c, iemocap4 or iemocap6")
-    add("--group", choices=["female", "male", "overall"], help="default: chosen from the voice")
+    add("--group", choices=["female", "male", "child", "overall"], help="default: by the voice")
+    add("--language", type=language_code, metavar="CODE", help="en, de, ... (default: detected)")
     add("--calibration", type=Path, metavar="FILE", help="one saved from the page")
     add("--two-speakers", action="store_true", help="read each stereo channel as one speaker")
     add("--export", type=Path, metavar="FILE", help="write the utterances: .csv, .vtt, .TextGrid")
-    add("--model", default="small", metavar="DIR", help="a model's name or folder")
+    add("--model", type=model_name, default=Path("small"), metavar="DIR", help="a model's name or folder")
     add("--llm", metavar="NAME", help="any causal LM, zero-shot, in place of the model's adapter")
     add("--chat", action="store_true", help="wrap prompts in the chat template of --llm")
     add("--whisper", metavar="FOLDER", help="a local copy of the model's own Whisper")
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     if args.chat and not args.llm:
         raise SercueError("--chat needs --llm: an adapter is always asked as it was trained.")
     labels = None if args.labels is None else parse_labels(args.labels)
-    options = Request(None, text=args.text, labels=labels, group=args.group)
+    options = Request(None, text=args.text, labels=labels, group=args.group, language=args.language)
     analyzer = Analyzer(
         args.model, llm=args.llm, chat=args.chat, whisper=args.whisper,
         precision=args.precision, exact=args.exact,
@@ -61,7 +62,10 @@ def run(args: argparse.Namespace) -> int:
             raise SercueError(note)
         print(f"sercue: {note} The other labels are judged.", file=sys.stderr)
     if args.calibration:
-        options = Calibration.from_json(args.calibration.read_bytes()).apply(options, analyzer)
+        calibration = Calibration.from_json(args.calibration.read_bytes())
+        options = calibration.apply(options, analyzer)
+        for note in calibration.notes:
+            print(f"sercue: {note}", file=sys.stderr)
 
     status = 0
     for name in args.files:
@@ -92,7 +96,13 @@ def _as_text(result: dict[str, Any]) -> str:
         lines.append(f"{'':13}{_verdicts(segment)}")
     if "segments" not in result:
         lines.append(f'  "{result["transcript"]}"')
-    summary = [result["description"], _verdicts(result), *result["flags"]]
+    summary = [
+        *([result["headline"]["text"]] if result["headline"] else []),
+        result["description"],
+        _verdicts(result),
+        *(f"{name} gives no verdict. {why}" for name, why in result["withheld"].items()),
+        *result["flags"],
+    ]
     return "\n".join([*lines, *(f"  {line}" for line in summary)])
 
 

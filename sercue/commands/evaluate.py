@@ -2,11 +2,12 @@
 
 import argparse
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sercue.commands import progress_bars
+from sercue.commands import language_code, model_name, progress_bars
 
 if TYPE_CHECKING:
     from sercue.evaluation.runs import Run
@@ -18,10 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--split", help="test, all, session-1, fold-1, ... (default: test if there is one)")
     add("--labels", metavar="SET", help="a,b,c, iemocap4 or iemocap6")
     add("--protocol", choices=["alone", "corpus", "adapted"])
-    add("--model", default="small", metavar="DIR", help="a model's name or folder")
+    add("--model", type=model_name, default=Path("small"), metavar="DIR", help="a model's name or folder")
     add("--classifier", action="append", choices=["speechcue", "whisper_kan", "combined"])
     add("--transcribe", action="store_true", help="use Whisper's words, not the corpus's text")
-    add("--language", metavar="CODE", help="en, de, ... (default: detected for each clip)")
+    add("--language", type=language_code, metavar="CODE", help="en, de, ... (default: detected)")
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add("--portable", type=Path, metavar="FILE", help="also write the run for another machine")
     add("--note", default="", help="a sentence shown with the portable run's scores")
@@ -32,6 +33,8 @@ def run(args: argparse.Namespace) -> int:
     from sercue.corpora import open_corpus
 
     corpus = open_corpus(args.path, args.labels)
+    for note in corpus.notes:
+        print(f"sercue: {note}", file=sys.stderr)
 
     from sercue.analysis import Analyzer
     from sercue.evaluation import runner, store

@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="corpora of people who just talk (default: what the shipped models kept of theirs)",
     )
+    add("--most-everyday", type=positive, metavar="N", help="a subset of each of those")
     add("--seed", type=int)
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add = parser.add_argument_group("Whisper-KAN").add_argument
@@ -64,6 +65,8 @@ def run(args: argparse.Namespace) -> int:
     from sercue.labels import parse_labels
 
     corpora = [open_corpus(path, args.labels) for path in args.paths]
+    for note in (note for corpus in corpora for note in corpus.notes):
+        print(f"sercue: {note}", file=sys.stderr)
     sources = [(c, make_split(c, args.split if c is corpora[0] else None)) for c in corpora]
 
     from sercue.training import TrainingOptions, check, estimate_seconds, train
@@ -78,7 +81,11 @@ def run(args: argparse.Namespace) -> int:
     )
     check(sources, args.out, options)
     present = {label for corpus in corpora for label in corpus.clips["label"]}
-    if args.labels and not args.lines and (lacking := [x for x in parse_labels(args.labels) if x not in present]):
+    if (
+        args.labels
+        and not args.lines
+        and (lacking := [x for x in parse_labels(args.labels) if x not in present])
+    ):
         note = f"No clip is labelled {', '.join(lacking)}, so the model will not output that."
         print(f"sercue: {note}", file=sys.stderr)
     logging.basicConfig(format="%(message)s")

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sercue import limits
+from sercue.adaptation import plainness
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
 from sercue.classifiers.prompt import CONTEXT_TURNS, recent
-from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.results import Analysis, Request, Turn
 
@@ -133,20 +133,21 @@ class Conversation:
         context = (*options.context, *(Turn(other.speaker or "", other.text) for other in spoken))
 
         voice, protocol = segment.voice, options.protocol
-        own = [other.analysis.measurements for other in earlier if other.voice == voice]
+        own = [other.analysis for other in earlier if other.voice == voice]
         thresholds = options.thresholds or self.analyzer.model.thresholds
         if len(own) >= ENOUGH_UTTERANCES and not options.thresholds:
             own, protocol = own[-_REMEMBERED_UTTERANCES:], "adapted"
-            # One recording has one gain, so its measured level can be compared with itself.
-            thresholds = Thresholds.fit(
-                own, speakers=[voice] * len(own), genders=[None] * len(own), level="measured"
+            thresholds = thresholds.centred_on(
+                [clip.measurements for clip in own],
+                [plainness(clip) for clip in own],
+                speaker=voice,
+                group=options.group,
             )
         readings = thresholds.read(
             measurements,
             speaker=voice if protocol == "adapted" else None,
             group=options.group,
             classes=options.classes,
-            flags=segment.analysis.flags,
         )
         request = replace(segment.analysis.request, context=context, protocol=protocol)
         return replace(segment.analysis, request=request, readings=readings)

@@ -116,14 +116,20 @@ def _summary(
         voice=tuple(np.mean(voices, axis=0).tolist()) if voices else (),
     )
     thresholds = request.thresholds or analyzer.model.thresholds
+
+    def averaged(found: Sequence[Prediction | None]) -> Prediction | None:
+        """Over the utterances that have one: SpeechCueLLM skips those in another language."""
+        labels = next((p.probabilities for p in found if p), {})
+        shares = {x: mean([p.probabilities[x] if p else np.nan for p in found]) for x in labels}
+        return Prediction(shares) if shares else None
+
     predictions = {
-        name: Prediction(
-            {
-                label: mean([part.predictions[name].probabilities[label] for part in parts])
-                for label in first.probabilities
-            }
-        )
-        for name, first in parts[0].predictions.items()
+        name: prediction
+        for name in request.classifiers
+        if (prediction := averaged([part.predictions.get(name) for part in parts]))
+    }
+    withheld = {
+        x: why for part in parts for x, why in part.withheld.items() if x not in predictions
     }
     languages = [part.language for part in parts]
     raised = [flag for part in parts for flag in part.flags]
@@ -138,4 +144,6 @@ def _summary(
         transcript=" ".join(segment.text for segment in segments if segment.text),
         language=max(languages, key=languages.count),
         predictions=predictions,
+        words=averaged([part.words for part in parts]),
+        withheld=withheld,
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sercue.corpora.corpus import Rating
+from sercue.corpora.corpus import Corpus, Rating
 from sercue.corpora.files import AudioFile, audio_files, documents, index_by, subfolders
 from sercue.corpora.listing import Entry, Listing
 from sercue.corpora.splits import VALIDATION_SHARE, draw
@@ -69,6 +69,11 @@ def identified(entry: Entry) -> Entry:
 
 def holds_iemocap(entries: list[Entry]) -> bool:
     return any(_ID.fullmatch(entry.id) for entry in entries)
+
+
+def is_iemocap(corpus: Corpus) -> bool:
+    """In its own layout, or in a table."""
+    return corpus.licensed and any(map(_ID.fullmatch, corpus.clips["id"]))
 
 
 def with_splits(entries: list[Entry]) -> list[Entry]:

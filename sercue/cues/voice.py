@@ -88,7 +88,9 @@ def fit_groups(
     weights = {group: (len(groups) / count) ** 0.5 for group, count in Counter(groups).items()}
     regression = LogisticRegression(C=1 / _PENALTY, class_weight=weights, max_iter=500)
     scores = _fitted(regression, np.array(voices), groups)
-    baseline = [LinearModel((0.0,) * len(voices[0]), 0.0)] * (len(scores) == 1)  # of two groups, one has a score
+    baseline = [LinearModel((0.0,) * len(voices[0]), 0.0)] * (
+        len(scores) == 1
+    )  # of two groups, one has a score
     return dict(zip(sorted(set(groups)), baseline + scores, strict=True))
 
 

@@ -14,7 +14,7 @@ from sercue.evaluation.digests import file_digests
 from sercue.evaluation.runs import RunInfo, Skipped
 
 # Raise it when the same clips and model would give other rows, as after a change to the prompt.
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 
 
 def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: Any) -> RunInfo:

@@ -10,6 +10,7 @@ import torch
 
 from sercue import cache, measuring, processes
 from sercue.corpora import Corpus, open_corpus
+from sercue.corpora.iemocap import is_iemocap
 from sercue.evaluation import external
 from sercue.evaluation.runs import Run
 from sercue.reproduce import classical, encoders, endpoint, estimate, heads, language
@@ -118,7 +119,7 @@ def plan(
             left_out[row] = reason
             continue
         labels = settings.labels
-        if labels is None and corpus.licensed:  # IEMOCAP, with each paper's own classes
+        if labels is None and is_iemocap(corpus):  # with each paper's own classes
             labels = "iemocap4" if row.method == "heads" else "iemocap6"
         if (labels, row.random_split) not in studies:
             chosen = corpus if labels == corpus.label_set else open_corpus(corpus.root, labels)

@@ -10,6 +10,7 @@ import pandas as pd
 from sercue import processes, protocols
 from sercue.analysis import Analyzer
 from sercue.corpora import Corpus
+from sercue.corpora.iemocap import is_iemocap
 from sercue.corpora.splits import RANDOM, Split, make_split, split_names
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
@@ -128,7 +129,7 @@ class Study:
 
 def split_for(corpus: Corpus, settings: Settings, *, random: bool) -> Split:
     """The chosen split, else the official one, else the first fold; cut to the stated subset."""
-    if random and not corpus.licensed:
+    if random and not is_iemocap(corpus):
         # The paper shuffled all of IEMOCAP. Elsewhere, no official test clip is ever trained on.
         others = corpus.clips[corpus.clips["split"] != "test"]
         corpus = replace(corpus, clips=others) if len(others) else corpus

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sercue.corpora.iemocap import is_iemocap
 from sercue.evaluation.metrics import METRICS, score
 from sercue.evaluation.runs import Run
 from sercue.labels import LABEL_SETS
@@ -96,11 +97,11 @@ def _setting(job: Job, seeds: int) -> str:
 def _published(study: Study, row: Row, classifier: str) -> str | None:
     """Only beside the corpus, labels and split that it was published for."""
     corpus, split = study.corpus, study.split.name
-    if row.random_split and corpus.licensed and corpus.label_set == "iemocap4":
+    if row.random_split and is_iemocap(corpus) and corpus.label_set == "iemocap4":
         return PUBLISHED_WHISPER_KAN if classifier == "whisper_kan" else None
     iemocap, meld = PUBLISHED.get(f"{row.name} {classifier}") or PUBLISHED.get(row.name, (0, 0))
     figure = None
-    if corpus.licensed and corpus.labels == LABEL_SETS["iemocap6"]:
+    if is_iemocap(corpus) and corpus.labels == LABEL_SETS["iemocap6"]:
         figure = iemocap if split in ("test", "session-5") else None
     elif corpus.format == "meld" and len(corpus.labels) == _MELD_LABELS and split == "test":
         figure = meld

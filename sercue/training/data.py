@@ -2,26 +2,19 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-import torch
 
-from sercue import augment, measuring, protocols
+from sercue import protocols
 from sercue.analysis import Analyzer
-from sercue.audio import Samples
 from sercue.corpora import Corpus, open_corpus
-from sercue.corpora.splits import Split, carve_validation, make_split
+from sercue.corpora.splits import Split, carve_validation, make_split, subset
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.models import TrainingData
 from sercue.results import Analysis, Failure, Progress, Request
 from sercue.training.examples import Example
-from sercue.training.head import Embedded
 from sercue.training.options import Source, TrainingOptions
-from sercue.whisper.embedding import Embedder
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +60,7 @@ def everyday(options: TrainingOptions) -> list[Material]:
         if not corpus.has_audio:
             raise SercueError(f"--everyday needs audio, and {corpus.name} has only cue tables.")
         train = _learnable(corpus, make_split(corpus, "all"), holds_out=False).train
-        found.append(Material(corpus, train, train[:0]))
+        found.append(Material(corpus, subset(train, options.most_everyday), train[:0]))
     return found
 
 
@@ -87,54 +80,6 @@ def _learnable(corpus: Corpus, split: Split, *, holds_out: bool) -> Split:
     if holds_out and not validation.label.isin(train.label).any():
         raise SercueError(f"{corpus.name} has too few clips to hold any out for validation.")
     return replace(split, train=train, validation=validation)
-
-
-def embedded(
-    embedder: Embedder,
-    parts: Sequence[tuple[Material, pd.DataFrame]],
-    labels: Sequence[str],
-    copies: int,
-    progress: Progress | None = None,
-) -> Embedded:
-    """Embed each readable clip and `copies` altered copies of it."""
-    versions: list[_Version] = []
-    rows = []
-    for material, clips in parts:
-        corpus = material.corpus
-        measured = protocols.measure_clips(corpus, clips, progress)
-        for clip, copy in product(clips[clips.id.isin(measured)].itertuples(), range(1 + copies)):
-            versions.append(_Version(corpus, clip.id, str(measured[clip.id].digest), copy))
-            label = labels.index(clip.label)
-            rows.append((corpus.name, clip.id, clip.speaker, copy, material.weight, label))
-    if not rows:
-        raise SercueError("None of the clips could be read. Check them with `sercue evaluate`.")
-    vectors = []
-    for chunk in measuring.in_chunks(versions, measuring.CLIPS_PER_STEP * (1 + copies)):
-        keys = [(v.digest, v.copy, augment.VERSION) if v.copy else v.digest for v in chunk]
-        vectors += embedder.embed_cached(keys, chunk, _speech_of)
-        if progress:
-            progress("Embedding clips", len(vectors), len(versions))
-    table = pd.DataFrame(rows, columns=["corpus", "id", "speaker", "copy", "weight", "label"])
-    return Embedded(
-        torch.tensor(np.stack(vectors)), torch.tensor(table.pop("label").tolist()), table
-    )
-
-
-class _Version(NamedTuple):
-    corpus: Corpus
-    clip_id: str
-    digest: str
-    copy: int
-
-
-def _speech_of(versions: list[_Version]) -> list[Samples]:
-    """Each clip is decoded once, however many of its copies are wanted."""
-    jobs: dict[str, Any] = {}
-    for corpus, clip_id, digest, copy in versions:
-        jobs.setdefault(digest, (corpus.audio(clip_id), digest, []))[2].append(copy)
-    copies = measuring.on_all_cores(augment.copies_of, list(jobs.values()))
-    made = dict(zip(jobs, copies, strict=True))
-    return [made[version.digest][version.copy] for version in versions]
 
 
 def requests(

@@ -1,123 +1,104 @@
-"""Trains Whisper-KAN's head on embeddings."""
+"""Trains Whisper-KAN's head end to end: a linear bottleneck, then a KAN layer."""
 
-from copy import deepcopy
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-import pandas as pd
 import torch
-from kan.spline import B_batch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sercue import precision
-from sercue.classifiers.whisper_kan import ORDER, KanHead, squashed
-from sercue.training.regression import regress
+from sercue.classifiers.whisper_kan import KanHead, kan_layer, squashed
+from sercue.results import Progress
+from sercue.training.embedded import Embedded
+from sercue.training.transfer import Everyday, transferred
 
-EPOCHS, PATIENCE = 30, 4
-STEPS_PER_EPOCH = 10
-WEIGHT_DECAY, ROUGHNESS = 3e-5, 3e-3
-SLOPE, CLIPS_TO_BEND = 4.0, 2.0  # few clips leave the splines straight
-MOST_ROWS = 16_000  # the regression's memory grows with their square: about 4 GB for these
+Top = TypeVar("Top", bound=nn.Module)
+
+WIDTH = 64  # of the bottleneck
+BATCH, EVERYDAY_PER_BATCH = 256, 12
+FEWEST_STEPS, EPOCHS = 300, 12
+LEARNING_RATE, WEIGHT_DECAY, WARM_UP_SHARE = 1.5e-3, 0.05, 0.1
+DROPOUT, LABEL_SMOOTHING = 0.6, 0.1
+ROUGHNESS = 1e-3  # the penalty on the splines' second differences
+_MASKS = 8 * BATCH  # drawing each dropout mask anew would take longer than the step
 
 
-@dataclass(frozen=True, eq=False)
-class Embedded:
-    """One row for each clip, and for each altered copy of it."""
+class KanTop(nn.Module):
+    def __init__(self, width: int, label_count: int) -> None:
+        super().__init__()
+        self.kan = kan_layer(width, label_count, noise_scale=0.1, scale_base_sigma=1.0)
 
-    embeddings: Tensor
-    labels: Tensor
-    rows: pd.DataFrame  # corpus, id, speaker, weight, and copy, which is 0 for the clip itself
-
-    def where(self, condition: pd.Series) -> "Embedded":
-        kept = torch.tensor(condition.to_numpy())
-        return Embedded(self.embeddings[kept], self.labels[kept], self.rows[condition])
+    def forward(self, features: Tensor) -> Tensor:
+        logits: Tensor = self.kan(squashed(features))[0]
+        return logits
 
 
 def train_head(
-    train: Embedded, validation: Embedded, *, label_count: int, project: bool = True
+    train: Embedded,
+    labels: Sequence[str],
+    everyday: Everyday | None = None,
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
 ) -> KanHead:
-    """`validation` says when to stop. Without `project`, the KAN reads every dimension."""
-    device = precision.device()
-    if project:
-        train = train.where(_most_telling(train.rows))
-    embeddings = train.embeddings.to(device)
-    targets = F.one_hot(train.labels, label_count).to(embeddings)
-    weights = embeddings.new_tensor(train.rows.weight.to_numpy())
-    shares = F.normalize(targets * weights[:, None], p=1, dim=0)
-    means = shares.T @ embeddings
-    centre = means.mean(0)
-    if project:
-        projection, likeness, scores = regress(embeddings - centre, targets, train.rows)
-        head = KanHead(centre, projection, means - centre, likeness).to(device)
-        _follow_scores(head)
-        caution = CLIPS_TO_BEND / len(scores)
-    else:
-        scale = 1 / embeddings.std(0).clamp(min=1e-6)
-        head = KanHead(centre, scale, means - centre).to(device)
-        scores, caution = (embeddings - centre) * scale, WEIGHT_DECAY
-    _fit(head, squashed(scores), shares, validation, caution)
-    return head.cpu().requires_grad_(False)
+    centre, projection, top = fit(KanTop, train, labels, everyday, seed=seed, progress=progress)
+    head = KanHead(centre, projection, train.shares(len(labels)).T @ train.embeddings - centre)
+    head.kan = top.kan
+    return head.requires_grad_(False)
 
 
-def _most_telling(rows: pd.DataFrame) -> pd.Series:
-    """Which rows the regression has room for: clips go before their altered copies."""
-    places = rows["copy"].sample(frac=1, random_state=0).rank(method="first")
-    return places.reindex(rows.index) <= MOST_ROWS
+def fit(
+    make_top: Callable[[int, int], Top],
+    train: Embedded,
+    labels: Sequence[str],
+    everyday: Everyday | None = None,
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> tuple[Tensor, Tensor, Top]:
+    """The centre, projection and top of the head `top((embeddings - centre) @ projection)`.
 
-
-def _follow_scores(head: KanHead) -> None:
-    """Start with each label rising in a straight line with its own score."""
-    layer = head.kan
-    places = layer.grid[:, 1:-1].unfold(1, ORDER, 1).mean(2)  # where each basis function peaks
-    layer.scale_base.data.zero_()
-    layer.coef.data.zero_().diagonal().copy_(SLOPE * places.T / layer.scale_sp.diag())
-
-
-def _fit(
-    head: KanHead, inputs: Tensor, shares: Tensor, validation: Embedded, caution: float
-) -> None:
-    """L-BFGS on cross-entropy, all labels weighing the same.
-
-    `shares` is each clip's part of its label's weight: (clips, labels). `caution` is the cost of
-    moving away from the start.
+    All labels weigh the same. Without neutral clips, the average clip stands in for them.
     """
-    device, targets = inputs.device, shares / shares.sum()
-    truth = validation.labels.to(device)
-    weights = 1 / truth.bincount(minlength=shares.shape[1]).clamp(min=1)
-    held_out = _Basis(head, head.inputs(validation.embeddings.to(device)))
-    basis, layer = _Basis(head, inputs), head.kan
-    starts = {weight: weight.detach().clone() for weight in (layer.coef, layer.scale_base)}
-    optimiser = torch.optim.LBFGS(starts, max_iter=STEPS_PER_EPOCH, line_search_fn="strong_wolfe")
+    shares, neutral = train.shares(len(labels)), "neutral" in labels
+    means = shares.T @ train.embeddings
+    centre = means.mean(0)
+    origin = means[labels.index("neutral")] if neutral else centre
+    scale = 1 / torch.cat([x.embeddings for x in (train, everyday) if x]).std(0).clamp(min=1e-6)
+    acted, shift = (train.embeddings - origin).mul_(scale), (origin - centre) * scale
+    steps = everyday and Everyday((everyday.embeddings - origin) * scale, everyday.weights)
 
-    def objective() -> Tensor:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        bottleneck, top = nn.Linear(len(centre), WIDTH, bias=False), make_top(WIDTH, len(labels))
+    random = torch.Generator().manual_seed(seed)
+    kept = 1 - DROPOUT * min(1, len(centre) / 1000)  # few dimensions have none to spare
+    masks = (torch.rand(_MASKS, len(centre), generator=random) < kept) / kept
+    weights = [weight for weight in (bottleneck.weight, *top.parameters()) if weight.requires_grad]
+    optimiser = torch.optim.AdamW(weights, weight_decay=WEIGHT_DECAY, fused=True)
+    total, chances = max(FEWEST_STEPS, math.ceil(EPOCHS * len(acted) / BATCH)), shares.sum(1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, LEARNING_RATE, total, pct_start=WARM_UP_SHARE, cycle_momentum=False
+    )
+    batches = torch.multinomial(chances, total * BATCH, True, generator=random).view(total, BATCH)
+    for done, batch in enumerate(batches, 1):
+        inputs, truth = acted[batch], train.labels[batch]
+        if steps:
+            inputs = transferred(inputs, steps, random)
+        if steps and neutral:
+            plain = steps.draw(EVERYDAY_PER_BATCH, random)
+            inputs = torch.cat([inputs, plain])
+            truth = F.pad(truth, (0, len(plain)), value=labels.index("neutral"))
+        first = int(torch.randint(_MASKS - len(inputs), (), generator=random))
+        logits = top(bottleneck(inputs.add_(shift).mul_(masks[first : first + len(inputs)])))
+        loss = F.cross_entropy(logits, truth, label_smoothing=LABEL_SMOOTHING)
+        if isinstance(top, KanTop):
+            loss = loss + ROUGHNESS * top.kan.coef.diff(n=2).square().sum()
         optimiser.zero_grad()
-        moved = sum((weight - start).square().sum() for weight, start in starts.items())
-        bends = layer.coef.diff(n=2).square().sum()
-        loss = F.cross_entropy(basis.logits(), targets, reduction="sum")
-        loss = loss + caution * moved + ROUGHNESS * bends
         loss.backward()
-        return loss
-
-    best, best_loss, best_epoch = deepcopy(head.state_dict()), torch.inf, 0
-    for epoch in range(EPOCHS):
-        optimiser.step(objective)
-        loss = F.cross_entropy(held_out.logits(), truth, weights).item()
-        if loss < best_loss:
-            best, best_loss, best_epoch = deepcopy(head.state_dict()), loss, epoch
-        elif epoch - best_epoch >= PATIENCE:
-            break
-    head.load_state_dict(best)
-
-
-class _Basis:
-    """The spline basis of fixed inputs, computed once, which makes each step one matrix product."""
-
-    def __init__(self, head: KanHead, inputs: Tensor) -> None:
-        self.layer = layer = head.kan
-        self.splines = torch.cat([B_batch(some, layer.grid, ORDER) for some in inputs.split(512)])
-        self.base = layer.base_fun(inputs)
-
-    def logits(self) -> Tensor:
-        coefficients = (self.layer.coef * self.layer.scale_sp[..., None]).transpose(1, 2)
-        result: Tensor = self.splines.flatten(1) @ coefficients.flatten(0, 1)
-        return result + self.base @ self.layer.scale_base
+        optimiser.step()
+        schedule.step()
+        if progress:
+            progress("Training the head", done, total)
+    return centre, scale[:, None] * bottleneck.weight.detach().T, top.requires_grad_(False)

@@ -17,6 +17,7 @@ class TrainingOptions:
     most_clips: tuple[int, ...] | None = None  # to train on, for each corpus; None: all
     replace: bool = False  # train into a folder that holds a model, keeping its other classifier
     everyday: tuple[Path, ...] = ()  # corpora of people who just talk; none: the shipped ones
+    most_everyday: int | None = None  # clips of each of those
 
     whisper: str = "openai/whisper-small"
     layers: tuple[int, ...] | None = None  # None: the middle ones, which know most about emotion

@@ -1,5 +1,6 @@
 """Fits thresholds and either classifier, and writes them as one model."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,12 +20,21 @@ from sercue.training.adapter import train_adapter
 from sercue.training.blend import blend
 from sercue.training.confidence import fit_weights, with_confidence
 from sercue.training.data import Material
+from sercue.training.embedded import embed, embed_everyday
 from sercue.training.examples import Example
 from sercue.training.head import train_head
 from sercue.training.lines import read_lines
 from sercue.training.options import Source, TrainingOptions
+from sercue.training.plain_head import train_plain_head
 from sercue.training.thresholds import fit_lone_thresholds
+from sercue.training.transfer import Everyday
 from sercue.whisper.embedding import Embedder
+
+NO_TRANSFER = (
+    "No shipped model has this encoder and these layers, so the head will know only this corpus's "
+    "voices and rooms. Give --everyday a corpus of people who just talk to change that."
+)
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -125,7 +135,7 @@ def train_kan(
     encoder = EncoderSettings(options.whisper, whisper.fingerprint(layers), layers, options.exact)
     embedder = Embedder(whisper, encoder)
     train, validation = (
-        data.embedded(embedder, parts, labels, options.copies, progress)
+        embed(embedder, parts, labels, options.copies, progress)
         for parts in (
             [(material, material.train) for material in materials],
             [(material, material.validation) for material in materials],
@@ -133,11 +143,20 @@ def train_kan(
     )
     if missing := [label for n, label in enumerate(labels) if n not in train.labels]:
         raise SercueError(f"No training clip labelled {missing[0]} could be read.")
-    head = train_head(train, validation, label_count=len(labels), project=options.project)
+    files = {}
+    if options.plain:
+        head = train_plain_head(train, validation, label_count=len(labels))
+    else:
+        strangers = embed_everyday(embedder, everyday, options.copies, progress)
+        if strangers:
+            files = dict(strangers.files())
+        elif not (strangers := Everyday.shipped(encoder)):
+            log.warning(NO_TRANSFER)
+        head = train_head(train, labels, strangers, seed=options.seed, progress=progress)
     # Altered copies are among these, so confidence is not fitted on the corpus's one room alone.
     (weight,) = fit_weights([head(validation.embeddings).numpy()], validation.labels.numpy())
-    weights = models.write_weights(out, "whisper_kan", head.files())
-    records = tuple(material.record() for material in materials)
+    weights = models.write_weights(out, "whisper_kan", {**head.files(), **files})
+    records = tuple(material.record() for material in (*materials, *everyday))
     return KanPart(weights, labels, encoder, records, temperature=round(1 / weight, 4))
 
 

@@ -13,7 +13,7 @@ from sercue.results import Request
 from sercue.storage import ASSETS
 from sercue.ui import access, calibrate, inside_kan, loading, what_if_prompt, what_if_voice
 from sercue.ui.clip_view import Json, clip_view
-from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, Choices, judge, read_clip
+from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, judge, read_clip
 from sercue.ui.recorder import event_text, received_file, recorder
 from sercue.ui.turns import checked, turns_box
 from sercue.ui.visit import CLIP_EVENT, PAGE_ONLY, Bench, Visit
@@ -21,12 +21,13 @@ from sercue.ui.widgets import errors_as_toasts, widget
 
 EXAMPLES = {
     title: ASSETS / "examples" / f"synthetic-{title.lower().replace(' ', '-')}.ogg"
-    for title in ("Good news", "Complaint", "Bad news", "Timetable")
+    for title in ("Good news", "Complaint", "Bad news", "Timetable", "Mixed message")
 }
 GROUPS = [
     ("Automatic", AUTOMATIC),
     ("Female voices", "female"),
     ("Male voices", "male"),
+    ("Children", "child"),
     ("All voices", "overall"),
 ]
 
@@ -60,6 +61,7 @@ class AnalyseTab:
             )
             self.turns = turns_box(scale=2)
             self.group = gr.Dropdown(GROUPS, label="Compare with", filterable=False)
+            self.language = gr.Dropdown(LANGUAGES, label="Language", filterable=False)
             self.model = gr.Dropdown(access.models(), label="Model", filterable=False)
             self.again = gr.Button("Judge again", size="md", scale=0, min_width=130)
         with gr.Column(visible=False) as self.panels:
@@ -69,7 +71,8 @@ class AnalyseTab:
         calibrate.build(self.bench, self.model, self.calibration)
 
     def _listen(self, page: gr.Blocks) -> None:
-        inputs = [self.bench.visit, self.model, self.group, self.turns, self.calibration]
+        inputs = [self.bench.visit, self.model, self.group, self.language]
+        inputs += [self.turns, self.calibration]
         outputs = [self.view, self.choices, self.words, self.panels, self.bench.new_verdict]
         # The browser clears the old results itself, however long the queue is. This must come
         # first: Gradio runs an event's listeners one after the other.
@@ -85,7 +88,7 @@ class AnalyseTab:
         self.source.upload(self.on_upload, inputs, outputs, **options)
         self.source.select(self.on_example, inputs, outputs, **options)
         changes = [self.again.click, self.words.submit, self.turns.submit]
-        changes += [self.group.change, self.model.change, self.calibration.change]
+        changes += [x.change for x in (self.group, self.language, self.model, self.calibration)]
         gr.on(changes, self.on_change, [self.words, *inputs], outputs, **CLIP_EVENT)
         page.load(model_status, outputs=self.welcome, concurrency_limit=None, **PAGE_ONLY)
         # Models can be trained while the server runs.

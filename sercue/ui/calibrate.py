@@ -37,7 +37,7 @@ def build(bench: Bench, model: gr.Dropdown, stored: gr.BrowserState) -> None:
 
 
 def progress(visit: Visit, stored: str) -> Json:
-    return {"taken": len(visit.takes), "calibration": stored}
+    return {"taken": len(visit.takes), "calibration": stored.strip()}
 
 
 def take(visit: Visit, model: str, stored: str, event: gr.EventData) -> Iterator[tuple[Json, Any]]:
@@ -64,7 +64,7 @@ def load(visit: Visit, stored: str, event: gr.EventData) -> tuple[Json, Any]:
 
 
 def forget(visit: Visit) -> tuple[Json, str]:
-    return _keep(visit, "")
+    return _keep(visit, " ")  # Gradio does not store an empty string, so the old one would return
 
 
 def _keep(visit: Visit, calibration: str) -> tuple[Json, str]:

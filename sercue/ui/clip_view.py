@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
@@ -41,13 +42,21 @@ def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bo
         "description": [[part.text, part.cue] for part in analysis.description.phrases],
         "impression": [[part.text, part.cue] for part in analysis.impression.phrases],
         "prompt": analysis.prompt,
-        "predictions": predictions_value(analysis),
+        **verdicts_value(analysis),
         **contours_value(analysis),
     }
 
 
-def predictions_value(analysis: Analysis) -> Json:
+def verdicts_value(analysis: Analysis) -> Json:
     """What verdicts.js draws."""
+    return {
+        "predictions": predictions_value(analysis),
+        "headline": analysis.headline and asdict(analysis.headline),
+        "withheld": dict(analysis.withheld),
+    }
+
+
+def predictions_value(analysis: Analysis) -> Json:
     return {
         classifier: {
             "label": prediction.label,

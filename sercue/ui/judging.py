@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sercue import audio, limits
+from sercue import audio, language, limits
 from sercue.analysis import Analyzer
 from sercue.calibration import Calibration
 from sercue.errors import SercueError
@@ -15,16 +15,22 @@ from sercue.ui.turns import parse_turns
 from sercue.ui.visit import Visit
 
 AUTOMATIC = "automatic"
+LANGUAGES = [("Detect it", AUTOMATIC), *((name, code) for code, name in language.NAMES.items())]
 CLIP_SECONDS = limits.MAX_CORPUS_CLIP_SECONDS
-_REVISABLE = ("context", "group", "thresholds", "offset", "protocol")
+_REVISABLE = ("context", "group", "thresholds", "offset", "protocol", "language")
 
 
 @dataclass(frozen=True)
 class Choices:
     model: str
     group: str
+    language: str
     turns: str
     calibration: str
+
+
+def chosen_language(choice: str) -> str | None:
+    return None if choice == AUTOMATIC else language.parse(choice)
 
 
 def read_clip(path: Path, name: str) -> Request:
@@ -62,14 +68,17 @@ def judge(
 
 
 def _request(visit: Visit, choices: Choices, analyzer: Analyzer) -> tuple[Request, list[str]]:
-    """The request, and a note if the visitor's calibration had to be set aside."""
+    """The request, and a note if the visitor's calibration could not be used in full."""
     assert visit.clip
-    request = replace(visit.clip, context=parse_turns(choices.turns))
+    request = replace(
+        visit.clip, context=parse_turns(choices.turns), language=chosen_language(choices.language)
+    )
     if choices.group != AUTOMATIC:
         return replace(request, group=choices.group), []
-    if choices.calibration and not visit.synthetic:
+    if choices.calibration.strip() and not visit.synthetic:
         try:
-            return Calibration.from_json(choices.calibration).apply(request, analyzer), []
+            calibration = Calibration.from_json(choices.calibration)
+            return calibration.apply(request, analyzer), calibration.notes
         except SercueError as error:
             return request, [f"Not calibrated. {error}"]
     return request, []

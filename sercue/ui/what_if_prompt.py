@@ -8,8 +8,10 @@ from typing import Any
 import gradio as gr
 
 from sercue import limits
+from sercue.analysis import Analyzer
 from sercue.contributions import leave_one_out
 from sercue.cues import CATEGORIES, CUES
+from sercue.errors import SercueError
 from sercue.results import Analysis
 from sercue.ui.clip_view import Json, predictions_value
 from sercue.ui.turns import checked, format_turns, parse_turns, turns_box
@@ -62,7 +64,7 @@ def build(bench: Bench) -> None:
 
 def start(visit: Visit) -> Iterator[tuple[Any, ...]]:
     with errors_as_toasts():
-        _, original = visit.judged()
+        _, original = _read(visit)
     request = original.request
     categories = [reading.category or LEFT_OUT for reading in original.readings]
     controls = original.transcript, format_turns(request.context), request.variant, *categories
@@ -73,7 +75,7 @@ def rescore(
     visit: Visit, words: str, turns: str, variant: str, *categories: str
 ) -> tuple[Json, str]:
     with errors_as_toasts():
-        analyzer, original = visit.judged()
+        analyzer, original = _read(visit)
         readings = original.readings
         for cue, category in zip(CUES, categories, strict=True):
             readings = readings.with_category(cue, None if category == LEFT_OUT else category)
@@ -85,6 +87,7 @@ def rescore(
             readings=readings,
             classifiers=("speechcue",),
         )
+        _check_read(changed)
     return _answer(visit, original, changed)
 
 
@@ -101,6 +104,17 @@ def weigh(visit: Visit) -> Iterator[Json | None]:
         value["parts"] = [*value["parts"], asdict(contribution)]
         yield value | {"pending": True}
     yield value
+
+
+def _read(visit: Visit) -> tuple[Analyzer, Analysis]:
+    analyzer, analysis = visit.judged()
+    _check_read(analysis)
+    return analyzer, analysis
+
+
+def _check_read(analysis: Analysis) -> None:
+    if why := analysis.withheld.get("speechcue"):
+        raise SercueError(f"SpeechCueLLM gives no verdict. {why}")
 
 
 def _answer(visit: Visit, original: Analysis, changed: Analysis) -> tuple[Json, str]:

@@ -159,7 +159,9 @@ class Whisper:
         picked = torch.stack([states[layer - 1] for layer in layers], 1)
         return [row[:, : speech_frames(clip)] for row, clip in zip(picked, clips, strict=True)]
 
-    def _transcribe(self, window: Samples, state: Tensor, language: str | None = None) -> Transcript:
+    def _transcribe(
+        self, window: Samples, state: Tensor, language: str | None = None
+    ) -> Transcript:
         encoded = self._encoder.network.layer_norm(state)
         transcript = self._ready_decoder().transcribe(encoded, language)
         if not transcript.plausible and state.shape[1] < WINDOW_FRAMES:

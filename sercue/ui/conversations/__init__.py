@@ -10,6 +10,7 @@ import gradio as gr
 from sercue.ui import access, clip_view
 from sercue.ui.calls import Call, served
 from sercue.ui.conversations import segments, sources
+from sercue.ui.judging import LANGUAGES
 from sercue.ui.recorder import event_text, recorder
 from sercue.ui.visit import PAGE_ONLY
 from sercue.ui.widgets import widget
@@ -49,4 +50,5 @@ def _tab_widget(name: str, *calls: Call) -> gr.HTML:
         server_functions=[served(call) for call in (*calls, *segments.CALLS)],
         elem_id=f"{name}-view",
         models=access.models(),
+        languages=[(code, name) for name, code in LANGUAGES],
     )

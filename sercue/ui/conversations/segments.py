@@ -7,7 +7,7 @@ from sercue.conversations import exports
 from sercue.errors import SercueError
 from sercue.ui import access, loading
 from sercue.ui.calls import Call, Json
-from sercue.ui.clip_view import clip_view_value, predictions_value
+from sercue.ui.clip_view import clip_view_value, verdicts_value
 from sercue.ui.conversations import sessions
 
 
@@ -31,7 +31,7 @@ def advance(visitor: str, session: str) -> Json:
             "end": segment.end,
             "speaker": segment.speaker or "",
             "text": segment.text,
-            "predictions": predictions_value(segment.analysis),
+            **verdicts_value(segment.analysis),
         },
     }
 

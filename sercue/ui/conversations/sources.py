@@ -19,14 +19,17 @@ from sercue.ui.calls import Json, Upload
 from sercue.ui.clip_view import contours_value, numbers
 from sercue.ui.conversations import sessions
 from sercue.ui.conversations.sessions import Session
+from sercue.ui.judging import AUTOMATIC, chosen_language
 from sercue.ui.recorder import received_file
 
 _decoding = threading.Semaphore(2)  # an hour of stereo takes 460 MB
 
 
-def open_recording(visitor: str, upload: Upload, two_speakers: bool, model: str) -> Json:
+def open_recording(
+    visitor: str, upload: Upload, two_speakers: bool, model: str, language: str = AUTOMATIC
+) -> Json:
     path, name = received_file(upload)
-    conversation = Conversation(access.analyzer(model))
+    conversation = _conversation(model, language)
     try:
         with _decoding:
             channels = audio.load_channels(path, max_seconds=access.recording_seconds())
@@ -45,6 +48,10 @@ def open_recording(visitor: str, upload: Upload, two_speakers: bool, model: str)
     return {"session": sessions.add(session), "seconds": session.seconds, "stereo": stereo}
 
 
+def _conversation(model: str, language: str) -> Conversation:
+    return Conversation(access.analyzer(model), Request(None, language=chosen_language(language)))
+
+
 def example_call() -> Path:
     """A synthetic dialogue of the demo corpus as an upload, with one speaker on each channel."""
     turns = []
@@ -56,10 +63,10 @@ def example_call() -> Path:
     return call
 
 
-def start_live(visitor: str, rate: int, model: str) -> Json:
-    analyzer, stream = access.analyzer(model), LiveStream(rate)
-    loading.start(analyzer)
-    session = Session("live", Conversation(analyzer), stream.next_utterance, stream=stream)
+def start_live(visitor: str, rate: int, model: str, language: str = AUTOMATIC) -> Json:
+    conversation, stream = _conversation(model, language), LiveStream(rate)
+    loading.start(conversation.analyzer)
+    session = Session("live", conversation, stream.next_utterance, stream=stream)
     return {"session": sessions.add(session)}
 
 

@@ -81,7 +81,9 @@ def follow_ups(info: RunInfo, corpus: Corpus | None) -> Json:
 
 
 def remarks(corpus: Corpus | None) -> list[str]:
-    return [SYNTHETIC] if corpus and corpus.root == DEMO_CORPUS.resolve() else []
+    if corpus is None:
+        return []
+    return [SYNTHETIC] if corpus.root == DEMO_CORPUS.resolve() else list(corpus.notes)
 
 
 def preview(visitor: str, choice: Choice) -> Json:

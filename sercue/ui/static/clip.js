@@ -1,7 +1,7 @@
 // One analysed clip. Its parts are kept between values, so playback survives a new verdict.
 
 const PROTOCOLS = {
-  alone: "judged as an upload would be",
+  alone: "with nothing known about how its speaker usually sounds",
   corpus: "judged against the corpus's training split",
   adapted: "judged against the same speaker's other clips",
 };
@@ -12,7 +12,7 @@ const wording = (title, phrases) =>
     el("p", {}, phrases.map(([text, cue]) => (cue ? el("span", { style: { color: cueColour(cue) } }, text) : text))));
 
 function referenceNote(clip) {
-  const voices = { female: "female voices", male: "male voices", overall: "all voices" }[clip.reference];
+  const voices = { female: "female voices", male: "male voices", child: "children's voices", overall: "all voices" }[clip.reference];
   const level = clip.level === "estimated"
     ? "Volume is estimated from vocal effort, since microphone gain is unknown."
     : "Volume is the measured level.";
@@ -55,7 +55,7 @@ function clipView(host) {
     fill(verdicts, {}, [
       clip.pending && el("p", { class: "waiting" }, clip.progress ?? "Asking both classifiers…"),
       clip.problem && problem(clip.problem),
-      judged && [verdictHeadline(clip.predictions, clip), classifierColumns(clip.predictions)],
+      judged && [verdictHeadline(clip), classifierColumns(clip.predictions, clip)],
       clip.flags.map((flag) => el("p", { class: "badge caution flag" }, `⚠ ${flag}`)),
       clip.calibrated && el("p", { class: "note" }, "Calibrated to your voice."),
       (clip.truth || (clip.protocol !== "alone" && !clip.calibrated)) &&

@@ -54,5 +54,5 @@ onValue((clip) => {
     player.chart,
     el("h3", { class: "eyebrow" }, "The learned curves that mattered most"),
     el("div", { class: "splines" }, clip.curves.map((curve) => splineFigure(curve, { label: clip.label, reach }))),
-    el("p", { class: "note" }, `Each curve turns one score of the sound into evidence for “${clip.label}”, and the KAN adds them all up. The dot is this clip.`)));
+    el("p", { class: "note" }, `Each curve turns one learned feature of the sound into evidence for “${clip.label}”, and the KAN adds them all up. The dot is this clip.`)));
 });

@@ -22,15 +22,16 @@ const verdictLabel = (prediction) =>
     el("b", {}, prediction.label),
     prediction.unsure && el("span", { class: "badge" }, "unsure"));
 
-function classifierColumns(predictions, { before = {} } = {}) {
-  const names = Object.keys(EVIDENCE).filter((name) => name in predictions);
-  const labels = [...new Set(names.flatMap((name) => Object.keys(predictions[name].probabilities)))];
+function classifierColumns(predictions, { before = {}, withheld = {} } = {}) {
+  const names = Object.keys(EVIDENCE).filter((name) => name in predictions || name in withheld);
+  const labels = [...new Set(names.flatMap((name) => Object.keys(predictions[name]?.probabilities ?? {})))];
   return el("div", { class: "classifiers" }, names.map((name) =>
     el("div", { "data-classifier": name },
       el("h3", {}, CLASSIFIERS[name]),
       el("p", { class: "note" }, EVIDENCE[name]),
-      verdictLabel(predictions[name]),
-      probabilityBars(predictions[name], { labels, before: before[name] }))));
+      name in withheld
+        ? [el("p", { class: "verdict" }, "No verdict"), el("p", { class: "note" }, withheld[name])]
+        : [verdictLabel(predictions[name]), probabilityBars(predictions[name], { labels, before: before[name] })])));
 }
 
 // The two are compared on the labels that they share.
@@ -44,15 +45,29 @@ function agreementBadge({ speechcue, whisper_kan }) {
   return el("span", { class: "badge caution" }, "≠ They disagree");
 }
 
-// `lead` names the classifier to put first, in place of the combined verdict.
-function verdictHeadline(predictions, { truth, lead } = {}) {
+// A headline that leads with no label: voice and words disagree, or the evidence is thin.
+function openVerdict({ text, voice, words }, { probabilities }) {
+  const likeliest = Object.keys(probabilities).toSorted((a, b) => probabilities[b] - probabilities[a]).slice(0, 2);
+  return [
+    el("p", { class: "verdict open" }, text),
+    el("p", { class: "row note likeliest" }, (voice ? [voice, words] : likeliest).filter((label) => label in probabilities).map((label) =>
+      el("span", {}, emotionDot(label), ` ${label} ${percent(probabilities[label])}`))),
+  ];
+}
+
+// `lead` names the classifier to put first. A run is scored by the top label, so `truth` shows it.
+function verdictHeadline({ predictions, headline, truth, lead }) {
   const name = [lead, "combined", ...Object.keys(predictions)].find((name) => name in predictions);
   const prediction = predictions[name];
-  return el("div", { class: "headline", style: { "--emotion": emotionColour(prediction.label) } },
-    el("div", { class: "row" }, el("h2", { class: "eyebrow" }, `${CLASSIFIERS[name] ?? name} verdict`), agreementBadge(predictions)),
-    el("div", { class: "row", "data-classifier": name === "combined" && name },
-      verdictLabel(prediction),
-      el("span", { class: "confidence" }, percent(prediction.probabilities[prediction.label]))),
+  const open = !truth && !lead && headline && !headline.label;
+  return el("div", { class: "headline", style: { "--emotion": emotionColour(open ? headline.words : prediction.label) } },
+    el("div", { class: "row" },
+      el("h2", { class: "eyebrow" }, `${CLASSIFIERS[name] ?? name} verdict`), !(open && headline.voice) && agreementBadge(predictions)),
+    el("div", { class: open ? "" : "row", "data-classifier": name === "combined" && name },
+      open ? openVerdict(headline, prediction) : [
+        verdictLabel(prediction),
+        el("span", { class: "confidence" }, percent(prediction.probabilities[prediction.label])),
+      ]),
     truth && el("p", { class: "truth" }, truth === prediction.label ? "✓ " : "✗ ", "The corpus says ", emotionDot(truth), " ", el("b", {}, truth)));
 }
 

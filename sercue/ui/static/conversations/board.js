@@ -128,9 +128,11 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
   return { node, begin, resume, extend: (seconds) => chart.draw({ seconds, growing: true }) };
 }
 
-// Shown only when there is a choice.
-function modelMenu(onchange) {
-  const node = dropdown("Model", plainChoices(props.models), props.models[0], onchange);
-  node.hidden = props.models.length < 2;
-  return { node, value: () => node.querySelector("select").value };
+// The model is shown only when there is a choice.
+function hearingMenus(onchange) {
+  const model = dropdown("Model", plainChoices(props.models), props.models[0], onchange);
+  const language = dropdown("Language", props.languages, props.languages[0][0], onchange);
+  model.hidden = props.models.length < 2;
+  const chosen = (menu) => menu.querySelector("select").value;
+  return { nodes: [language, model], values: () => ({ model: chosen(model), language: chosen(language) }) };
 }

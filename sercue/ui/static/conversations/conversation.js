@@ -2,12 +2,12 @@
 
 let latestOpening = null;
 
-const model = modelMenu(openRecording);
+const menus = hearingMenus(openRecording);
 const stereo = checkbox("Two speakers, one on each channel", false, openRecording);
 const twoSpeakers = stereo.querySelector("input");
 const reading = el("p", { class: "card note", role: "status", hidden: true }, "Reading the recording…");
 const board = conversationBoard({
-  options: el("div", { class: "row options" }, model.node, stereo),
+  options: el("div", { class: "row options" }, menus.nodes, stereo),
   onChange(state, segments) {
     if (state === "done" && !segments.length) tell("No speech was found in the recording, only silence or other sound.", { failed: true });
   },
@@ -19,7 +19,7 @@ async function openRecording() {
   board.begin(null);
   notice.replaceChildren();
   reading.hidden = false;
-  const opening = (latestOpening = ask("open_recording", { upload, two_speakers: twoSpeakers.checked, model: model.value() }));
+  const opening = (latestOpening = ask("open_recording", { upload, two_speakers: twoSpeakers.checked, ...menus.values() }));
   const opened = await opening;
   if (opening !== latestOpening) return opened && server.close({ session: opened.session });
   reading.hidden = true;

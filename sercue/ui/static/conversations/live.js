@@ -14,7 +14,7 @@ const TAP = `registerProcessor("tap", class extends AudioWorkletProcessor {
 let listening = null; // what stops the microphone, while it is open
 let trace = null;
 
-const model = modelMenu();
+const menus = hearingMenus();
 const toggle = el("button", { class: "button primary large", onclick: () => (listening ? listening() : listen()) });
 const hint = el("p", { class: "note", role: "status" });
 const scroll = el("div", { class: "contours", role: "img", "aria-label": "Pitch, volume and rate of the last ten seconds" });
@@ -34,7 +34,7 @@ function showLatest(segment) {
   if (latest.firstChild && latest.segment === segment) return;
   latest.segment = segment;
   redraw(latest, segment
-    ? [el("p", { class: "transcript" }, `“${segment.text}”`), verdictHeadline(segment.predictions), classifierColumns(segment.predictions)]
+    ? [el("p", { class: "transcript" }, `“${segment.text}”`), verdictHeadline(segment), classifierColumns(segment.predictions, segment)]
     : el("p", { class: "waiting" }, "The verdicts appear here."));
 }
 
@@ -81,7 +81,7 @@ async function listen() {
   const context = new AudioContext();
   toggle.disabled = true;
   notice.replaceChildren();
-  const opened = await ask("start_live", { rate: context.sampleRate, model: model.value() });
+  const opened = await ask("start_live", { rate: context.sampleRate, ...menus.values() });
   const microphone = opened && (await openMicrophone(context).catch(() =>
     tell("No microphone is available. Allow it in the browser (the page must be on localhost or HTTPS).", { failed: true })));
   toggle.disabled = false;
@@ -128,6 +128,6 @@ async function listen() {
 }
 
 element.append(el("div", { class: "stack" },
-  el("div", { class: "card row controls" }, toggle, hint, model.node), notice, stage, board.node));
+  el("div", { class: "card row controls" }, toggle, hint, menus.nodes), notice, stage, board.node));
 onWidth(scroll, drawTrace);
 showState();

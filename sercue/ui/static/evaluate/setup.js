@@ -78,7 +78,7 @@ function setupPanel({ start }) {
     }
     modelName.placeholder = preview.model_name;
     return el("div", { class: "stack training" },
-      el("p", {}, `Fits the thresholds and the KAN on ${counted(preview.training_clips, "clip")}, then evaluates the new model on the ${whole(preview.scored_clips)} held out.`),
+      el("p", {}, `Trains the KAN on ${counted(preview.training_clips, "clip")}, then evaluates the new model on the ${whole(preview.scored_clips)} held out.`),
       el("div", { class: "row" },
         field("Name of the new model", modelName),
         checkbox("Train SpeechCueLLM's adapter too", training.adapter, (adapter) => estimate({ adapter }))),
