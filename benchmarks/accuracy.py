@@ -20,7 +20,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from sercue import audio, measuring, protocols
 from sercue.analysis import Analyzer
-from sercue.audio import Samples
+from sercue.audio import SAMPLE_RATE, Samples
 from sercue.calibration import SCRIPT, calibrate
 from sercue.conversations.conversation import Conversation, Utterance
 from sercue.corpora import Corpus, open_corpus

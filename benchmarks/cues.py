@@ -1,72 +1,79 @@
-"""What the five cues are worth by themselves, and how they travel to another microphone.
+"""How far the cues describe the voice and not the room, on validation speakers.
 
-    python benchmarks/cues.py $SERCUE_CORPORA
-
-Fitted on 1,500 of CREMA-D's training clips. No test actor is read.
+python benchmarks/cues.py $SERCUE_CORPORA
 """
 
 import argparse
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
+from accuracy import ravdess
+from channels import CHANGES
 
-from sercue.corpora import Corpus, open_corpus
+from sercue import audio, measuring
+from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.cues import CUES, Thresholds
-from sercue.protocols import fit_thresholds, measure_clips
+from sercue.measuring import Measured
+from sercue.models import open_model
+
+CLIPS = 60  # of each corpus
 
 
-def read(corpus: Corpus, clips: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
-    measured, rows = measure_clips(corpus, clips), []
-    for clip in clips[clips.id.isin(measured)].itertuples():
-        cues = measured[clip.id].measurements
-        readings = thresholds.read(cues)
-        levels = {"measured": cues.volume, "estimated": readings["volume"].value}
-        heard = {"group_right": readings.reference == clip.gender, **levels, **readings.categories}
-        rows.append({"label": clip.label, "gender": clip.gender, **heard})
-    return pd.DataFrame(rows)
+def syllables(text: str) -> int:
+    """Groups of vowel letters, less a silent final e."""
+    words = re.findall(r"[a-z']+", text.lower())
+    spoken = (re.sub(r"(?<=[^aeiouyl])e$|(?<=[^aeiouytd])ed$", "", word) for word in words)
+    return sum(max(1, len(re.findall(r"[aeiouy]+", word))) for word in spoken)
+
+
+def read(clips: list[audio.Samples], thresholds: Thresholds) -> pd.DataFrame:
+    """Each clip's values, and its categories; NaN where it has no speech."""
+    rows = []
+    for clip in measuring.measure_many(clips):
+        readings = thresholds.read(clip.measurements) if isinstance(clip, Measured) else ()
+        values = {("value", x.cue): x.value for x in readings}
+        rows.append(values | {("category", x.cue): x.category for x in readings})
+    return pd.DataFrame(rows).pipe(
+        lambda x: x.set_axis(pd.MultiIndex.from_tuples(x.columns), axis=1)
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("--clips", type=int, default=1500, help="at most this many of each set")
-    args = parser.parse_args()
-    crema, ravdess = (open_corpus(args.corpora / name) for name in ("crema-d", "ravdess"))
-    split = make_split(crema, "test")
-    first_actors = ravdess.clips[ravdess.clips.speaker.isin(sorted(set(ravdess.clips.speaker))[:8])]
-    train, validation, unseen = (
-        clips.sample(min(args.clips, len(clips)), random_state=0)
-        for clips in (split.train, split.validation, first_actors)
-    )
-    thresholds = fit_thresholds(crema, train, "estimated")
-    known = read(crema, train, thresholds)
-    inputs = pd.get_dummies(known[list(CUES)])
-    model = LogisticRegression(class_weight="balanced", max_iter=300).fit(inputs, known.label)
+    corpora = parser.parse_args().corpora
+    sets = {
+        "everyday": make_split(open_corpus(corpora / "everyday")).validation.dropna(subset="text"),
+        "CREMA-D": make_split(open_corpus(corpora / "crema-d")).validation,
+        "RAVDESS": ravdess(corpora, range(1, 9)).clips,
+    }
+    clips = pd.concat({name: own.sample(CLIPS, random_state=0) for name, own in sets.items()})
+    originals, thresholds = [audio.load(Path(x)) for x in clips.path], open_model().thresholds
+    before = read(originals, thresholds)
 
     table = {}
-    for title, clips in (
-        ("CREMA-D validation", read(crema, validation, thresholds)),
-        ("RAVDESS actors 1-8", read(ravdess, unseen, thresholds)),
-    ):
-        shared = clips[clips.label.isin(known.label)]
-        categories = pd.get_dummies(shared[list(CUES)]).reindex(
-            columns=inputs.columns, fill_value=0
-        )
-        angry_men = clips[(clips.label == "angry") & (clips.gender == "male")]
-        table[title] = {
-            "unweighted accuracy": balanced_accuracy_score(shared.label, model.predict(categories)),
-            "voice group right": clips.group_right.mean(),
-            "the same, angry men": angry_men.group_right.mean(),
-            "estimated against measured level, r": clips.estimated.corr(clips.measured),
-            **{
-                f"{cue} above moderate": clips[cue].isin(["high", "very high"]).mean()
-                for cue in CUES
-            },
+    for name, change in CHANGES.items():
+        after = read(measuring.on_all_cores(change, originals), thresholds)
+        table[name] = {
+            cue: f"{before.value[cue].corr(after.value[cue]):.2f} / "
+            f"{(before.category[cue] == after.category[cue]).mean():.0%}"
+            for cue in CUES
         }
-    print(pd.DataFrame(table).round(3).to_string())
+    print("Correlation with the unchanged clip / same category")
+    print(pd.DataFrame(table).T.to_string())
+
+    seconds = [len(measuring.trimmed(x)) / audio.SAMPLE_RATE for x in originals]
+    rates = pd.DataFrame(
+        {"measured": before.value.rate.to_numpy(), "true": clips.text.map(syllables) / seconds}
+    )
+    for name, own in rates.groupby(level=0):
+        ratio = np.median(own.measured / own.true)
+        print(
+            f"Rate against the transcript, {name}: r {own.measured.corr(own.true):.2f}, ratio {ratio:.2f}"
+        )
 
 
 if __name__ == "__main__":

@@ -1,90 +1,116 @@
-"""What each step of Whisper-KAN's recipe is worth, and its score on EmoBox's RAVDESS folds.
+"""Whisper-KAN's head against others trained the same way, and on speakers left out in turn.
 
-    python benchmarks/heads.py steps CORPORA --calm CALM_SPEECH
-    python benchmarks/heads.py folds CORPORA [--model DIR]
+    python benchmarks/heads.py tops CORPORA --meetings TURNS
+    python benchmarks/heads.py meetings CORPORA --meetings TURNS
+    python benchmarks/heads.py folds CORPORA
 
-Both embed once and train a head for each row. Steps are scored on the clips that are open to
-tuning: CREMA-D's validation actors, RAVDESS actors 1 to 8, and the Asterisk prompts.
+TURNS is written by scripts/cut_meetings.py. `tops` is scored on the clips that are open to tuning.
 """
 
 import argparse
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import read_speech
 import torch
-from accuracy import SIX, ravdess, scored
+from accuracy import SIX, ravdess, scored, share
 from sklearn.metrics import recall_score
+from sklearn.model_selection import GroupKFold
+from torch import Tensor, nn
 
 from sercue.analysis import Analyzer
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
 from sercue.evaluation.external import store_predictions
-from sercue.results import Request
-from sercue.training import TrainingOptions, data
-from sercue.training.head import Embedded, train_head
+from sercue.training import TrainingOptions, data, head
+from sercue.training.embedded import Embedded, embed, embed_everyday
+from sercue.training.transfer import Everyday
 from sercue.whisper.embedding import Embedder
 
-SYNTHETIC_WEIGHT = 0.4
+LABELS = SIX.split(",")
+NEUTRAL = LABELS.index("neutral")
+WEIGHTS, COPIES, SEEDS = (1, 8), 1, range(3)
+TOPS: dict[str, Callable[[int, int], nn.Module]] = {
+    "linear": nn.Linear,
+    "MLP": lambda width, labels: nn.Sequential(nn.GELU(), nn.Linear(width, labels)),
+    "KAN": head.KanTop,
+}
 
 
-def whole(embedder: Embedder, corpus: Corpus, copies: int) -> Embedded:
-    material = data.Material(corpus, corpus.clips, corpus.clips[:0])
-    return data.embedded(embedder, [(material, material.train)], corpus.labels, copies)
+def embedded(embedder: Embedder, corpus: Corpus, clips: pd.DataFrame, labels=LABELS) -> Embedded:
+    return embed(embedder, [(data.Material(corpus, clips, clips[:0]), clips)], labels, copies=0)
 
 
-def steps(analyzer: Analyzer, corpora: Path, calm: Path, copies: int) -> None:
-    embedder = analyzer.networks.embedder
-    labels = SIX.split(",")
-    found = [open_corpus(path, SIX) for path in (corpora / "crema-d", corpora / "emodb", calm)]
-    sources = [(corpus, make_split(corpus)) for corpus in found]
-    materials = data.materials(sources, TrainingOptions(weights=(1, 1, SYNTHETIC_WEIGHT)))
-    train = data.embedded(embedder, [(m, m.train) for m in materials], labels, copies)
-    held = data.embedded(embedder, [(materials[0], materials[0].validation)], labels, copies)
-    stranger = whole(embedder, ravdess(corpora, range(1, 9)), 0)
-    prompts = [Request(x, classifiers=("whisper_kan",)) for x, _ in read_speech.asterisk()]
-    read = torch.tensor(np.stack([found.embedding for found in analyzer.analyze_many(prompts)]))
+def recipe(embedder: Embedder, corpora: Path, turns: Path) -> tuple[Embedded, list[data.Material]]:
+    """The shipped head's acted clips, and its corpora of everyday speech."""
+    options = TrainingOptions(weights=WEIGHTS, everyday=(corpora / "everyday", turns))
+    acted = [open_corpus(corpora / name, SIX) for name in ("crema-d", "emodb")]
+    materials = data.materials([(corpus, make_split(corpus)) for corpus in acted], options)
+    train = embed(embedder, [(m, m.train) for m in materials], LABELS, COPIES)
+    return train, data.everyday(options)
 
-    corpus, original = train.rows.corpus, train.rows["copy"] == 0
-    recipes = {  # the rows to train on, and whether to project them
-        "CREMA-D, every dimension": (original & (corpus == found[0].name), False),
-        "+ kernel regression": (original & (corpus == found[0].name), True),
-        "+ EmoDB": (original & (corpus != found[2].name), True),
-        "+ altered copies": (corpus != found[2].name, True),
-        "+ synthetic speech": (corpus.notna(), True),
+
+def trained(top: str, train: Embedded, everyday: Everyday | None, seed: int = 0) -> Callable:
+    centre, projection, network = head.fit(TOPS[top], train, LABELS, everyday, seed=seed)
+
+    def predict(embeddings: Tensor) -> np.ndarray:
+        return network((embeddings - centre) @ projection).argmax(1).numpy()
+
+    return predict
+
+
+def tops(embedder: Embedder, corpora: Path, turns: Path) -> None:
+    train, ordinary = recipe(embedder, corpora, turns)
+    everyday = embed_everyday(embedder, ordinary, COPIES, None)
+    crema, strangers = open_corpus(corpora / "crema-d"), ravdess(corpora, range(1, 9))
+    held_out = {
+        "CREMA-D": embedded(embedder, crema, make_split(crema).validation),
+        "RAVDESS": embedded(embedder, strangers, strangers.clips),
+        "everyday": embedded(embedder, (c := ordinary[0].corpus), make_split(c).validation),
     }
-    unaltered = held.where(held.rows["copy"] == 0)
-    for name, (rows, project) in recipes.items():
-        stop_by = unaltered if original[rows].all() else held
-        head = train_head(train.where(rows), stop_by, label_count=len(labels), project=project)
-        clean, altered, recalls = (
-            100 * recall_score(part.labels, head(part.embeddings).argmax(1), average=None)
-            for part in (unaltered, held.where(held.rows["copy"] > 0), stranger)
-        )
-        neutral = (head(read).argmax(1) == labels.index("neutral")).float().mean()
-        print(
-            f"{name} | CREMA-D {clean.mean():.1f} | altered {altered.mean():.1f} | RAVDESS "
-            f"{recalls.mean():.1f} | its lowest recall {recalls.min():.1f} | read {neutral:.1%}",
-            flush=True,
-        )
+    rows = {f"{top}, with transfer": (top, everyday) for top in TOPS} | {"KAN": ("KAN", None)}
+    for title, (top, steps) in rows.items():
+        heads = [trained(top, train, steps, seed) for seed in SEEDS]
+        cells = []
+        for name, clips in held_out.items():
+            scores = [
+                recall_score(
+                    clips.labels,
+                    guess(clips.embeddings),
+                    labels=clips.labels.unique(),
+                    average="macro",
+                )
+                for guess in heads
+            ]
+            cells.append(f"{name} {100 * np.mean(scores):.1f} ± {100 * np.std(scores, ddof=1):.1f}")
+        print(title, *cells, sep=" | ", flush=True)
 
 
-def folds(embedder: Embedder, corpora: Path, copies: int) -> None:
+def meetings(embedder: Embedder, corpora: Path, turns: Path) -> None:
+    train, (read, spoken) = recipe(embedder, corpora, turns)
+    clips, neutral = spoken.train, []
+    for others, own in GroupKFold(5).split(clips, groups=clips.speaker):
+        known = [read, replace(spoken, train=clips.iloc[others])]
+        guess = trained("KAN", train, embed_everyday(embedder, known, COPIES, None))
+        neutral += list(
+            guess(embedded(embedder, spoken.corpus, clips.iloc[own]).embeddings) == NEUTRAL
+        )
+    print(f"{len(neutral)} turns by {clips.speaker.nunique()} speakers, neutral: {share(neutral)}")
+
+
+def folds(embedder: Embedder, corpora: Path, _: Path | None) -> None:
+    """EmoBox's six folds of RAVDESS, with eight classes."""
     corpus = open_corpus(corpora / "ravdess")
-    everything = whole(embedder, corpus, copies)
-
-    def rows_of(clips: pd.DataFrame) -> Embedded:
-        return everything.where(everything.rows.id.isin(clips.id))
-
-    tables = []
+    everything, tables = embedded(embedder, corpus, corpus.clips, corpus.labels), []
     for split in (make_split(corpus, f"fold-{number}") for number in range(1, 7)):
-        head = train_head(
-            rows_of(split.train), rows_of(split.validation), label_count=len(corpus.labels)
+        tested = everything.rows.id.isin(split.test.id)
+        own = head.train_head(
+            everything.where(~tested), corpus.labels, Everyday.shipped(embedder.settings)
         )
-        test = rows_of(split.test)
-        test = test.where(test.rows["copy"] == 0)
-        probabilities = head(test.embeddings).softmax(1).numpy()
+        test = everything.where(tested)
+        probabilities = torch.softmax(own(test.embeddings), 1).numpy()
         tables.append(pd.DataFrame(probabilities, test.rows.id, list(corpus.labels)))
     run = store_predictions(
         corpus, make_split(corpus, "all"), {"whisper_kan": pd.concat(tables)},
@@ -94,15 +120,13 @@ def folds(embedder: Embedder, corpora: Path, copies: int) -> None:
 
 
 if __name__ == "__main__":
+    tables = {table.__name__: table for table in (tops, meetings, folds)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["steps", "folds"])
+    parser.add_argument("table", choices=tables)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("--calm", type=Path, help="written by scripts/make_calm_speech.py")
+    parser.add_argument("--meetings", type=Path, metavar="TURNS")
     parser.add_argument("--model", default="small", help="whose encoder settings to use")
-    parser.add_argument("--copies", type=int, default=1)
     args = parser.parse_args()
-    shipped = Analyzer(args.model)
-    if args.table == "steps":
-        steps(shipped, args.corpora, args.calm, args.copies)
-    else:
-        folds(shipped.networks.embedder, args.corpora, args.copies)
+    if args.table != "folds" and not args.meetings:
+        parser.error(f"{args.table} needs --meetings")
+    tables[args.table](Analyzer(args.model).networks.embedder, args.corpora, args.meetings)

@@ -7,6 +7,8 @@ import numpy as np
 from sercue.analysis import Analyzer
 from sercue.results import Analysis, Vector
 
+_CLIPS_TO_TRUST, _ROUNDS = 4, 10
+
 
 def plainness(analysis: Analysis) -> float:
     """The chance that a clip is in its speaker's usual voice."""
@@ -24,4 +26,15 @@ def guided_offset(analyzer: Analyzer, embeddings: np.ndarray, labels: Sequence[s
     return np.asarray(residuals.sum(0) / (len(residuals) + 0.5), np.float32)
 
 
-def embedding_offset(): ...
+def embedding_offset(analyzer: Analyzer, embeddings: np.ndarray) -> Vector:
+    """From unlabelled clips, by expectation-maximisation. They may show any mix of emotions."""
+    import torch
+
+    head = analyzer.networks.head
+    clips = torch.tensor(embeddings)
+    mean, offset = clips.mean(0) - head.centre, torch.zeros_like(head.centre)
+    trust = len(clips) / (len(clips) + _CLIPS_TO_TRUST)
+    for _ in range(_ROUNDS):
+        shares = head(clips - offset).softmax(1).mean(0)
+        offset = trust * (mean - shares @ head.label_means)
+    return offset.numpy()

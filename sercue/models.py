@@ -6,6 +6,7 @@ one whole model, and a damaged file is noticed.
 
 from __future__ import annotations
 
+import functools
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -25,6 +26,7 @@ HEAD_FILE, EVERYDAY_FILE = "head.safetensors", "everyday.safetensors"
 ADAPTER_CONFIG, ADAPTER_FILE = "adapter_config.json", "adapter_model.safetensors"
 SHIPPED = storage.ASSETS / "models"
 WORDS_SHARE = 0.5  # of the combined prediction, when the words are wholly telling
+DIGEST_DIGITS = 12
 _ENGLISH_FORMATS = {"iemocap", "meld", "crema-d", "ravdess"}
 
 
@@ -44,6 +46,7 @@ class TrainingData:
     format: str
     clips: int
     speakers: list[str]  # those of the validation clips too
+    digests: str = field(default="", repr=False)  # of those clips' audio, with spaces between
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,26 @@ class Model:
         return {"whisper_kan": kan, "speechcue": llm, "combined": either}[classifier]
 
     def trained_on(self, corpus: str) -> set[str]:
-        """The speakers that either classifier has heard in the corpus of this name or format."""
-        data = (*self.whisper_kan.data, *self.speechcue.data)
-        return {name for d in data if corpus in (d.corpus, d.format) for name in d.speakers}
+        """The speakers that either classifier has heard in the corpus of this name or format.
+
+        Two corpora may share a name, so it counts only where the audio is not on record.
+        """
+        known = (
+            d for d in self._data if corpus == d.format or (corpus == d.corpus and not d.digests)
+        )
+        return {name for data in known for name in data.speakers}
+
+    def has_heard(self, digest: str | None) -> bool:
+        """Whether either classifier trained on this audio, under whatever name."""
+        return digest is not None and digest[:DIGEST_DIGITS] in self._digests
+
+    @property
+    def _data(self) -> tuple[TrainingData, ...]:
+        return (*self.whisper_kan.data, *self.speechcue.data)
+
+    @functools.cached_property
+    def _digests(self) -> set[str]:
+        return {digest for data in self._data for digest in data.digests.split()}
 
     def weights(self, part: KanPart | LlmPart) -> Path:
         """Where a part's weights are. Shipped models share theirs."""

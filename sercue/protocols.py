@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sercue import analysis, measuring
-from sercue.adaptation import embedding_offset
+from sercue.adaptation import embedding_offset, plainness
 from sercue.analysis import Analyzer
 from sercue.classifiers.prompt import recent
 from sercue.corpora import Corpus
@@ -19,7 +19,7 @@ from sercue.corpora.splits import Split
 from sercue.cues import CUES, Measurements, Thresholds
 from sercue.errors import SercueError
 from sercue.measuring import Measured
-from sercue.results import CLASSIFIERS, Analysis, Progress, Request, Turn
+from sercue.results import Analysis, Progress, Request, Turn
 
 PROTOCOLS = ("alone", "corpus", "adapted")
 ADAPTATION_CLIPS = 200  # more of a speaker's clips than this change nothing but the wait
@@ -167,45 +167,27 @@ def _adapted(
     requests: Mapping[str, Request],
     progress: Progress | None,
 ) -> dict[str, Request]:
-    """Judge each clip against the same speaker's other clips. No label is looked at."""
+    """Judge each clip against the same speaker's clips. No label is looked at."""
     if clips.speaker.isna().all():
         raise SercueError("The protocol adapted needs to know each clip's speaker.")
-    measured = measure_clips(corpus, clips, progress)
-    clips = clips[clips.id.isin(measured)]
-    everyone = fit_thresholds(corpus, clips.assign(speaker=None), "measured")
     adapted, done = dict(requests), 0
-    for speaker, own in clips.groupby("speaker", dropna=False):
+    if not corpus.has_audio:  # nothing tells which clips are plain, so all set the quantiles
+        thresholds = fit_thresholds(corpus, clips, progress)
+        for clip in clips.itertuples():
+            adapted[clip.id] = replace(requests[clip.id], thresholds=thresholds, group=clip.gender)
+        return adapted
+    for speaker, own in clips.groupby("speaker"):
         known = own.sample(min(len(own), ADAPTATION_CLIPS), random_state=0).id
-        embeddings = _embeddings(analyzer, {clip_id: requests[clip_id] for clip_id in known})
-        for clip in own.itertuples():
-            others = [other for other in known if other != clip.id and isinstance(speaker, str)]
-            thresholds = everyone
-            if others:
-                personal = Thresholds.fit(
-                    [measured[other].measurements for other in others],
-                    speakers=[speaker] * len(others),
-                    genders=[None] * len(others),
-                    level="measured",
-                )
-                thresholds = replace(everyone, by_speaker=personal.by_speaker)
-            vectors = [embeddings[other] for other in others if other in embeddings]
-            offset = embedding_offset(analyzer, np.array(vectors)) if vectors else None
-            adapted[clip.id] = replace(
-                requests[clip.id], thresholds=thresholds, group=clip.gender, offset=offset
+        bare = (Request(requests[x].audio, classifiers=("whisper_kan",)) for x in known)
+        if heard := [x for x in analyzer.analyze_many(bare) if isinstance(x, Analysis)]:
+            offset = embedding_offset(analyzer, np.array([clip.embedding for clip in heard]))
+            heard = [analyzer.revise(clip, offset=offset) for clip in heard]
+            thresholds = analyzer.model.thresholds.centred_on(
+                [clip.measurements for clip in heard], list(map(plainness, heard)), speaker=speaker
             )
+            for clip_id in own.id:
+                adapted[clip_id] = replace(requests[clip_id], thresholds=thresholds, offset=offset)
         done += len(own)
         if progress:
             progress("Adapting to speakers", done, len(clips))
     return adapted
-
-
-def _embeddings(analyzer: Analyzer, requests: Mapping[str, Request]) -> dict[str, np.ndarray]:
-    bare = {
-        clip_id: Request(request.audio, classifiers=("whisper_kan",))
-        for clip_id, request in requests.items()
-        if request.audio is not None and request.classifiers != CLASSIFIERS[:1]
-    }
-    results = zip(bare, analyzer.analyze_many(bare.values()), strict=True)
-    return {
-        i: r.embedding for i, r in results if isinstance(r, Analysis) and r.embedding is not None
-    }

@@ -98,15 +98,15 @@ def test_the_corpus_protocol_fits_thresholds_on_training_clips_alone(analyzer, a
     assert whole[first].thresholds.level == "measured"
 
 
-def test_adaptation_uses_the_speakers_other_clips_and_no_label(analyzer, actor):
+def test_adaptation_uses_the_speakers_clips_and_no_label(analyzer, actor):
     split = make_split(actor)
     plan = protocols.plan(analyzer, actor, split, "adapted")
     blind = replace(split, test=split.test.assign(label="sad"))
-    first, second = split.test.id.iloc[:2]
+    first = split.test.id.iloc[0]
     assert np.array_equal(
         protocols.plan(analyzer, actor, blind, "adapted")[first].offset, plan[first].offset
     )
-    assert not np.array_equal(plan[first].offset, plan[second].offset)
+    assert plan[first].offset.any() and plan[first].thresholds != analyzer.model.thresholds
 
 
 def test_a_calibration_makes_the_usual_voice_ordinary_and_survives_storage(analyzer, actor):

@@ -243,6 +243,20 @@ def test_speakers_that_the_model_trained_on_are_pointed_out(corpora, analyzer, t
     assert "trained on 1 of these speakers" in " ".join(run.caveats())
 
 
+def test_training_clips_are_known_by_their_sound_and_not_their_name(corpora, analyzer, tmp_path):
+    def seen(name, actor, speaker):
+        (clip,) = (corpora / "crema-d" / "AudioWAV").glob(f"{actor}_DFA_ANG_XX.*")
+        (folder := tmp_path / name).mkdir()
+        shutil.copy(clip, folder / f"one{clip.suffix}")
+        (folder / "clips.csv").write_text(f"file,label,speaker\none{clip.suffix},angry,{speaker}\n")
+        run = evaluate(open_corpus(folder), analyzer=analyzer, classifiers=["whisper_kan"])
+        return run.info.seen_speakers
+
+    assert seen("renamed", 1002, "Ann") == ("Ann",)
+    namesake = next(x for x in analyzer.model.whisper_kan.data if x.format == "table")
+    assert seen(namesake.corpus, 1004, namesake.speakers[0]) == ()
+
+
 def test_a_run_skips_only_clips_of_its_own_split(folder, analyzer):
     for name in (CLIPS[0], CLIPS[5]):
         (folder / name).unlink()

@@ -45,7 +45,9 @@ def test_accents_and_children_keep_their_verdict(uploads):
     assert sum(bool(found.withheld) for found in uploads) <= 1
 
 
-def test_a_head_trained_in_one_studio_holds_without_an_everyday_corpus(corpora, strangers, tmp_path):
+def test_a_head_trained_in_one_studio_holds_without_an_everyday_corpus(
+    corpora, strangers, tmp_path
+):
     corpus = open_corpus(corpora / "crema-d", "angry,neutral,sad")
     options = TrainingOptions(classifiers=("whisper_kan",), most_clips=(150,))
     own = Analyzer(train([(corpus, make_split(corpus))], tmp_path, options))

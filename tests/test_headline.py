@@ -42,7 +42,10 @@ def test_what_the_headline_says(voice, words, text, label):
 
 @given(st.lists(st.floats(-8, 8), min_size=9, max_size=9))
 def test_the_combination_is_a_distribution_that_keeps_half_of_each_telling_word(logits):
-    voice, words = Prediction.from_scores(HEARD, logits[:4]), Prediction.from_scores(READ, logits[4:])
+    voice, words = (
+        Prediction.from_scores(HEARD, logits[:4]),
+        Prediction.from_scores(READ, logits[4:]),
+    )
     shares = combine({"whisper_kan": voice}, words, WEIGHTS, READ).probabilities
     assert sum(shares.values()) == pytest.approx(1)
     assert all(shares[x] >= words.probabilities[x] / 2 - 1e-9 for x in READ if x != "neutral")

@@ -57,7 +57,9 @@ def test_transfer_keeps_both_labels_in_a_room_that_sounds_like_anger():
 
     def clips(seed, offset):
         labels = torch.arange(3000) % 2
-        return embedded(0.3 * random_points(seed, width=3) + offset + anger * (1 - labels[:, None]), labels)
+        return embedded(
+            0.3 * random_points(seed, width=3) + offset + anger * (1 - labels[:, None]), labels
+        )
 
     studio, elsewhere = clips(0, 0), clips(1, room)
     everyday = Everyday(0.3 * random_points(2, 100, width=3) + room, torch.ones(100))

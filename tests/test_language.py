@@ -40,7 +40,10 @@ def test_a_translation_or_a_chosen_language_brings_the_verdict_back(analyzer, ge
 
 
 def test_an_adapter_reads_the_languages_that_it_was_trained_on(analyzer, german):
-    assert language.of_texts([SENTENCE] * 20 + ["I would like a new alarm clock."] * 20) == ("en", "de")
+    assert language.of_texts([SENTENCE] * 20 + ["I would like a new alarm clock."] * 20) == (
+        "en",
+        "de",
+    )
     llm = replace(analyzer.model.speechcue, languages=("de",))
     assert not Analyzer(replace(analyzer.model, speechcue=llm)).analyze(Request(german)).withheld
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-import pandas as pd
 import pytest
 import safetensors.torch
 import torch
@@ -21,7 +20,7 @@ from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
-from sercue.results import VARIANTS, Request, Turn
+from sercue.results import VARIANTS, Request
 from sercue.storage import ASSETS
 from sercue.training import TrainingOptions, crossing, data, loop, train, trainer
 from sercue.training.adapter import with_lora
@@ -32,7 +31,10 @@ from sercue.training.lines import read_lines
 
 CLIP = ASSETS / "examples" / "synthetic-timetable.ogg"
 SAMPLE_MODEL = Path(__file__).parent / "samples" / "model-v1"
-LOGITS = {1: [5.4601, -0.2742], 2: [3.5545, -1.77]}  # as the release that wrote each sample computes them
+LOGITS = {
+    1: [5.4601, -0.2742],
+    2: [3.5545, -1.77],
+}  # as the release that wrote each sample computes them
 TINY = TrainingOptions(classifiers=("whisper_kan",), whisper="openai/whisper-tiny", copies=1)
 
 
@@ -308,7 +310,11 @@ def test_everyday_test_speakers_are_never_trained_on(corpora):
     assert set(material.train.split) == {"train"}
     held_out = material.corpus.clips.query("split != 'train'").speaker
     for name in ("small", "large"):
-        heard = models.open_model(name).trained_on("everyday")
+        (heard,) = (
+            set(x.speakers)
+            for x in models.open_model(name).whisper_kan.data
+            if x.corpus == "everyday"
+        )
         assert heard and heard.isdisjoint(held_out)
 
 

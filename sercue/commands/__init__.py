@@ -6,7 +6,6 @@ Heavy libraries are imported inside `run`, so that `sercue --help` is instant.
 import argparse
 import sys
 from collections.abc import Callable
-
 from pathlib import Path
 
 from tqdm import tqdm

@@ -21,7 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--calibration", type=Path, metavar="FILE", help="one saved from the page")
     add("--two-speakers", action="store_true", help="read each stereo channel as one speaker")
     add("--export", type=Path, metavar="FILE", help="write the utterances: .csv, .vtt, .TextGrid")
-    add("--model", type=model_name, default=Path("small"), metavar="DIR", help="a model's name or folder")
+    add(
+        "--model",
+        type=model_name,
+        default=Path("small"),
+        metavar="DIR",
+        help="a model's name or folder",
+    )
     add("--llm", metavar="NAME", help="any causal LM, zero-shot, in place of the model's adapter")
     add("--chat", action="store_true", help="wrap prompts in the chat template of --llm")
     add("--whisper", metavar="FOLDER", help="a local copy of the model's own Whisper")

@@ -19,7 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--split", help="test, all, session-1, fold-1, ... (default: test if there is one)")
     add("--labels", metavar="SET", help="a,b,c, iemocap4 or iemocap6")
     add("--protocol", choices=["alone", "corpus", "adapted"])
-    add("--model", type=model_name, default=Path("small"), metavar="DIR", help="a model's name or folder")
+    add(
+        "--model",
+        type=model_name,
+        default=Path("small"),
+        metavar="DIR",
+        help="a model's name or folder",
+    )
     add("--classifier", action="append", choices=["speechcue", "whisper_kan", "combined"])
     add("--transcribe", action="store_true", help="use Whisper's words, not the corpus's text")
     add("--language", type=language_code, metavar="CODE", help="en, de, ... (default: detected)")

@@ -19,9 +19,11 @@ from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
 from sercue.evaluation.keys import PUBLISHED_FORMATS, with_keys
 from sercue.evaluation.runs import UNREAD, Run, RunInfo, Skipped
+from sercue.models import Model
 from sercue.results import CLASSIFIERS, Analysis, Failure, Progress, Request
 
 SAVE_SECONDS = 2.0
+UNNAMED = "unnamed"  # stands for the speakers of a corpus that names none
 _MOST_TIME_SAVING = 0.03  # a large run is saved less often
 
 
@@ -90,13 +92,13 @@ def evaluate_in_steps(
             batch.append(result)
             progress("Evaluating", done, info.total)
             if (now := time.monotonic()) >= due and done < info.total:
-                run, batch = _save_more(run, info, clips, batch), []
+                run, batch = _save_more(run, info, clips, batch, analyzer.model), []
                 due = now + max(SAVE_SECONDS, (time.monotonic() - now) / _MOST_TIME_SAVING)
                 if len(run.clips):
                     yield run
     finally:
         if batch:
-            run = _save_more(run, info, clips, batch)
+            run = _save_more(run, info, clips, batch, analyzer.model)
     assert run is not None
     yield _finish(run)
 
@@ -141,7 +143,11 @@ def _outputs(
 
 
 def _save_more(
-    run: Run | None, info: RunInfo, planned: pd.DataFrame, batch: list[Analysis | Failure]
+    run: Run | None,
+    info: RunInfo,
+    planned: pd.DataFrame,
+    batch: list[Analysis | Failure],
+    model: Model,
 ) -> Run:
     info = run.info if run else info
     clips = planned.iloc[info.done : info.done + len(batch)]
@@ -157,13 +163,20 @@ def _save_more(
     }
     used = clips[[isinstance(result, Analysis) for result in batch]]
     table = rows.tabulate(used, analyses, probabilities)
+    familiar = used[[model.has_heard(analysis.digest) for analysis in analyses]]
+    seen = {*info.seen_speakers, *familiar["speaker"].fillna(UNNAMED)}
     embeddings = rows.stack_embeddings(analyses)
     if run and len(run.clips):
         table = pd.concat([run.clips, table], ignore_index=True)
         if run.embeddings is not None:
             added = [] if embeddings is None else [embeddings]
             embeddings = np.concatenate([run.embeddings, *added], dtype=np.float16)
-    info = replace(info, done=info.done + len(batch), skipped=(*info.skipped, *skipped))
+    info = replace(
+        info,
+        done=info.done + len(batch),
+        skipped=(*info.skipped, *skipped),
+        seen_speakers=tuple(sorted(seen)),
+    )
     return store.save(rows.assemble(info, table, embeddings))
 
 

@@ -11,7 +11,7 @@ from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import Split, carve_validation, make_split, subset
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
-from sercue.models import TrainingData
+from sercue.models import DIGEST_DIGITS, TrainingData
 from sercue.results import Analysis, Failure, Progress, Request
 from sercue.training.examples import Example
 from sercue.training.options import Source, TrainingOptions
@@ -31,8 +31,13 @@ class Material:
         return replace(self, train=train, validation=validation)
 
     def record(self) -> TrainingData:
-        speakers = {*self.train.speaker.dropna(), *self.validation.speaker.dropna()}
-        return TrainingData(self.corpus.name, self.corpus.format, len(self.train), sorted(speakers))
+        corpus, clips = self.corpus, pd.concat([self.train, self.validation])
+        heard = protocols.measure_clips(corpus, clips).values()
+        digests = sorted({clip.digest[:DIGEST_DIGITS] for clip in heard if clip.digest})
+        speakers = sorted(set(clips.speaker.dropna()))
+        return TrainingData(
+            corpus.name, corpus.format, len(self.train), speakers, " ".join(digests)
+        )
 
 
 def materials(sources: Sequence[Source], options: TrainingOptions) -> list[Material]:
