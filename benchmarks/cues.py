@@ -7,7 +7,6 @@ import argparse
 import re
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from accuracy import ravdess
 from channels import CHANGES
@@ -36,9 +35,8 @@ def read(clips: list[audio.Samples], thresholds: Thresholds) -> pd.DataFrame:
         readings = thresholds.read(clip.measurements) if isinstance(clip, Measured) else ()
         values = {("value", x.cue): x.value for x in readings}
         rows.append(values | {("category", x.cue): x.category for x in readings})
-    return pd.DataFrame(rows).pipe(
-        lambda x: x.set_axis(pd.MultiIndex.from_tuples(x.columns), axis=1)
-    )
+    table = pd.DataFrame(rows)
+    return table.set_axis(pd.MultiIndex.from_tuples(table.columns), axis=1)
 
 
 def main() -> None:
@@ -70,10 +68,8 @@ def main() -> None:
         {"measured": before.value.rate.to_numpy(), "true": clips.text.map(syllables) / seconds}
     )
     for name, own in rates.groupby(level=0):
-        ratio = np.median(own.measured / own.true)
-        print(
-            f"Rate against the transcript, {name}: r {own.measured.corr(own.true):.2f}, ratio {ratio:.2f}"
-        )
+        r, ratio = own.measured.corr(own.true), (own.measured / own.true).median()
+        print(f"Rate against the transcript, {name}: r {r:.2f}, median ratio {ratio:.2f}")
 
 
 if __name__ == "__main__":

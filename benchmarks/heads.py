@@ -75,14 +75,10 @@ def tops(embedder: Embedder, corpora: Path, turns: Path) -> None:
         heads = [trained(top, train, steps, seed) for seed in SEEDS]
         cells = []
         for name, clips in held_out.items():
+            guesses = [guess(clips.embeddings) for guess in heads]
+            present = clips.labels.unique()
             scores = [
-                recall_score(
-                    clips.labels,
-                    guess(clips.embeddings),
-                    labels=clips.labels.unique(),
-                    average="macro",
-                )
-                for guess in heads
+                recall_score(clips.labels, x, labels=present, average="macro") for x in guesses
             ]
             cells.append(f"{name} {100 * np.mean(scores):.1f} ± {100 * np.std(scores, ddof=1):.1f}")
         print(title, *cells, sep=" | ", flush=True)
@@ -94,9 +90,8 @@ def meetings(embedder: Embedder, corpora: Path, turns: Path) -> None:
     for others, own in GroupKFold(5).split(clips, groups=clips.speaker):
         known = [read, replace(spoken, train=clips.iloc[others])]
         guess = trained("KAN", train, embed_everyday(embedder, known, COPIES, None))
-        neutral += list(
-            guess(embedded(embedder, spoken.corpus, clips.iloc[own]).embeddings) == NEUTRAL
-        )
+        left_out = embedded(embedder, spoken.corpus, clips.iloc[own])
+        neutral += list(guess(left_out.embeddings) == NEUTRAL)
     print(f"{len(neutral)} turns by {clips.speaker.nunique()} speakers, neutral: {share(neutral)}")
 
 

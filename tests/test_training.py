@@ -310,11 +310,8 @@ def test_everyday_test_speakers_are_never_trained_on(corpora):
     assert set(material.train.split) == {"train"}
     held_out = material.corpus.clips.query("split != 'train'").speaker
     for name in ("small", "large"):
-        (heard,) = (
-            set(x.speakers)
-            for x in models.open_model(name).whisper_kan.data
-            if x.corpus == "everyday"
-        )
+        corpora = {x.corpus: x for x in models.open_model(name).whisper_kan.data}
+        heard = set(corpora["everyday"].speakers)
         assert heard and heard.isdisjoint(held_out)
 
 
