@@ -88,6 +88,27 @@ def test_overlong_context_loses_its_oldest_turns(analyzer):
     assert "Bob: word" in text and "Ann:" not in text
 
 
+@pytest.mark.parametrize(
+    ("speakers", "tags"),
+    [
+        (["1001"], ["Speaker"]),
+        (["7", "7"], ["Speaker", "Speaker"]),
+        (["Ann", "7"], ["Ann", "Speaker"]),
+        (["", None], ["Speaker", "Speaker"]),
+        (["12", "7", "12", "0"], ["A", "B", "A", "C"]),
+        (["1", "A", "2"], ["B", "A", "C"]),
+        (["", "1"], ["Speaker", "A"]),
+        (list(map(str, range(40))), list("ABCDEFGHIJKLM")),
+    ],
+)
+def test_numbered_speakers_keep_their_turns(speakers, tags):
+    *earlier, last = speakers
+    turns = tuple(Turn(speaker, "Yes.") for speaker in earlier)
+    request = Request(None, context=turns, speaker=last, variant="text")
+    lines = prompt.build(LABELS, request, "Yes.", None).splitlines()
+    assert lines[1:-1] == [f"{tag}: Yes." for tag in tags]
+
+
 @given(st.integers(0, 80))
 def test_context_is_the_latest_nine_to_twelve_turns(count):
     kept = prompt.recent(range(count))

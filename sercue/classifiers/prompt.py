@@ -4,6 +4,7 @@ What prompts share comes first, so that a dialogue's targets share their tokens.
 """
 
 from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import TypeVar
 
 from sercue.cues import Readings, describe, impression
@@ -42,14 +43,15 @@ def build(labels: Sequence[str], request: Request, text: str, readings: Readings
     lines = []
     if request.variant != "cues":
         context = request.context[-CONTEXT_TURNS:]
+        tags = _tags([*(turn.speaker for turn in context), request.speaker])
         for age, turn in zip(range(len(context), 0, -1), context, strict=True):
             voice = ""
             if turn.readings and age <= request.context_cue_turns:
                 voice = describe(turn.readings, request.context_cues).text
-            lines.append(_line(turn.speaker, turn.text) + (f" ({voice})" if voice else ""))
+            lines.append(_line(tags[turn.speaker], turn.text) + (f" ({voice})" if voice else ""))
         while sum(map(len, lines)) > MAX_TEXT_CHARACTERS:  # the oldest go, so that it fits the LLM
             del lines[0]
-        lines.append(_line(request.speaker, text))
+        lines.append(_line(tags[request.speaker], text))
     if request.variant != "text":
         wording = impression if request.variant == "impression" else describe
         if voice := wording(readings).text:
@@ -57,12 +59,22 @@ def build(labels: Sequence[str], request: Request, text: str, readings: Readings
     return instruction(labels) + "\n".join([*lines, QUESTION])
 
 
-def _line(speaker: str | None, text: str) -> str:
-    if (length := max(len(text), len(speaker or ""))) > MAX_TEXT_CHARACTERS:
+def _tags(speakers: Sequence[str | None]) -> dict[str | None, str]:
+    """Corpora name speakers by number, which says nothing and would only add noise.
+
+    Where that would make two speakers one, the numbered get letters in order of appearance.
+    """
+    tags = {name: name if name and not name.isdigit() else UNKNOWN_SPEAKER for name in speakers}
+    if list(tags.values()).count(UNKNOWN_SPEAKER) > 1:
+        letters = (letter for letter in ascii_uppercase if letter not in tags)
+        tags |= {name: next(letters) for name in tags if name and name.isdigit()}
+    return tags
+
+
+def _line(tag: str, text: str) -> str:
+    if (length := max(len(text), len(tag))) > MAX_TEXT_CHARACTERS:
         raise SercueError(
             f"A line has {length:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}."
         )
-    # Corpora name speakers by number, which says nothing and would only add noise.
-    tag = speaker if speaker and not speaker.isdigit() else UNKNOWN_SPEAKER
     # One line each, so that nobody's words can pose as the prompt's own parts.
     return " ".join(f"{tag}: {text}".replace("’", "'").split())
