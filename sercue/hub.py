@@ -1,5 +1,7 @@
 """Finds a base model: in a folder, in the download cache, or on the Hugging Face Hub."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +9,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from tqdm.auto import tqdm
 
+from sercue import cache
 from sercue.errors import SercueError
 
 _SAFETENSORS, _PICKLED = "model*.safetensors", "pytorch_model*.bin"
@@ -28,9 +31,37 @@ def locate(name: str) -> Path:
         ) from error
 
 
+def fingerprint(name: str) -> str:
+    """Of a model's weights, settings and tokenizer, wherever they lie and whatever it is called.
+
+    A file is read once, and again only after it has been written to.
+    """
+    folder = locate(name)
+    patterns = _FILES if any(folder.glob(_SAFETENSORS)) else [*_FILES, _PICKLED]
+    files = sorted(file for pattern in patterns for file in folder.glob(pattern))
+    try:
+        keys = [_stamp(file) for file in files]
+        digests = cache.remembered(keys, files, lambda unread: list(map(_digest, unread)))
+    except OSError as error:
+        raise SercueError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return cache.key([file.name for file in files], digests)
+
+
 def downloads() -> dict[str, tuple[int, int]]:
     """The bytes fetched and expected of each model that is being downloaded."""
     return {name: (bar.n, bar.total) for name, bar in _running.copy().items()}
+
+
+def _stamp(file: Path) -> str:
+    status = file.stat()
+    return cache.key(
+        "model file", file.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    )
+
+
+def _digest(file: Path) -> bytes:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").digest()
 
 
 def _download(name: str) -> Path:
@@ -55,6 +86,15 @@ def _cached(name: str) -> Path | None:
         folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
     except (LocalEntryNotFoundError, FileNotFoundError):
         return None
-    weighted = any((folder / file).exists() for file in ("model.safetensors", "pytorch_model.bin"))
     described = all(any(folder.glob(file)) for file in ("config.json", "tokenizer*.json"))
-    return folder if weighted and described else None
+    weighted = any(_is_whole(folder / file) for file in ("model.safetensors", "pytorch_model.bin"))
+    return folder if described and weighted else None
+
+
+def _is_whole(weights: Path) -> bool:
+    """Whether this file is there, or else every shard that its index names."""
+    index = weights.with_name(f"{weights.name}.index.json")
+    if weights.exists() or not index.exists():
+        return weights.exists()
+    shards = set(json.loads(index.read_bytes())["weight_map"].values())
+    return all(weights.with_name(shard).exists() for shard in shards)

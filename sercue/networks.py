@@ -1,5 +1,6 @@
 """A model's networks, loaded when first needed and shared between models that have the same."""
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -7,10 +8,12 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
+import transformers
 from transformers.utils import logging
 
-from sercue import cache
+from sercue import cache, hub
 from sercue import precision as precisions
+from sercue.classifiers.label_scorer import SCORER_VERSION
 from sercue.classifiers.speechcue import SpeechCue
 from sercue.classifiers.whisper_kan import KanHead
 from sercue.models import Model
@@ -72,10 +75,12 @@ class Networks:
         logits = (np.frombuffer(row, np.float32) / part.temperature for row in rows)
         return [Prediction.from_scores(part.labels, row) for row in logits]
 
-    @property
+    @functools.cached_property
     def _llm_identity(self) -> object:
+        """All that decides a prompt's logits. An adapter is named after its content."""
         part = self.model.speechcue
-        return part.base, part.weights, part.labels, part.chat, self.precision
+        arithmetic = SCORER_VERSION, transformers.__version__, precisions.device(), self.precision
+        return hub.fingerprint(part.base), part.weights, part.labels, part.chat, arithmetic
 
     def _load_llm(self) -> SpeechCue:
         part = self.model.speechcue

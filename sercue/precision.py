@@ -3,8 +3,9 @@
 import ctypes
 import platform
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -59,13 +60,13 @@ def convert(network: nn.Module, precision: str, sample: Callable[[], object] | N
     `sample` is called once and must run the network, which shows int8 what each layer's input
     looks like. A network that int8 would harm gives no sample, and gets 16-bit weights instead.
     """
-    for module in network.modules():
-        if not isinstance(module, nn.Linear):
+    layers = _linear_layers(network)
+    for name, module in network.named_modules():
+        if name not in layers:
             compact = isinstance(module, nn.Embedding) and precision != "float32"
             for parameter in module.parameters(recurse=False):
                 # A copy, because one view of the checkpoint would keep all of it in memory.
                 parameter.data = parameter.to(torch.half if compact else torch.float, copy=True)
-    layers = {name: m for name, m in network.named_modules() if isinstance(m, nn.Linear)}
     inputs: dict[str, tuple[Tensor, Tensor]] = {}
     if sample is not None:
         for name, layer in layers.items():
@@ -88,6 +89,37 @@ def convert(network: nn.Module, precision: str, sample: Callable[[], object] | N
         list(threads.map(replace, list(layers)))
     if platform.libc_ver()[0] == "glibc":  # which otherwise keeps the freed weights for itself
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def as_if_converted(network: nn.Module) -> Iterator[None]:
+    """For trying a network out: float32 arithmetic, without a float32 copy of its large weights.
+
+    As after `convert`, a network that reaches into its linear layers for their weights fails.
+    """
+    layers = _linear_layers(network)
+    others = {
+        parameter: parameter.data
+        for name, module in network.named_modules()
+        if name not in layers and not isinstance(module, nn.Embedding)
+        for parameter in module.parameters(recurse=False)
+    }
+    try:
+        for parameter, stored in others.items():
+            parameter.data = stored.float()
+        for name, layer in layers.items():
+            network.set_submodule(name, _Observed(layer, lambda _: None))
+        yield
+    finally:
+        for parameter, stored in others.items():
+            parameter.data = stored
+        for name, layer in layers.items():
+            network.set_submodule(name, layer)
+
+
+def _linear_layers(network: nn.Module) -> dict[str, nn.Linear]:
+    """Not subclasses, such as a router of experts: they compute something else."""
+    return {name: module for name, module in network.named_modules() if type(module) is nn.Linear}
 
 
 def _float_weights(layer: nn.Linear) -> tuple[Tensor, Tensor | None]:

@@ -1,91 +1,23 @@
 """SpeechCueLLM: a causal LM reads the prompt, and its scores for the labels are the verdict."""
 
-import inspect
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import DynamicCache
 
-from sercue import hub
 from sercue import precision as precisions
-from sercue.classifiers import prompt as prompts
-from sercue.classifiers import tree_attention
+from sercue.classifiers.label_scorer import LabelScorer, label_tokens
 from sercue.classifiers.tree import Batch, Tree, pack
 from sercue.errors import SercueError
 from sercue.worker import in_turn
 
+__all__ = ["LabelScorer", "SpeechCue", "label_tokens"]
+
 TREE_TOKENS = {"cpu": 512, "cuda": 2048}  # larger ones gain little, and hold up other clips
-
-
-def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:
-    """The first token of each label as it would follow the question, which tells them apart."""
-    asked, *answered = tokenizer(
-        [prompts.QUESTION, *(f"{prompts.QUESTION} {label}" for label in labels)]
-    ).input_ids
-    tokens = [answer[len(asked)] for answer in answered]
-    if len(set(tokens)) < len(tokens):
-        raise SercueError(f"This LLM begins two of {', '.join(labels)} with one token.")
-    return tokens
-
-
-class LabelScorer(nn.Module):
-    """A causal LM that computes only the logits of the label words. Training wraps it in LoRA."""
-
-    def __init__(self, name: str, labels: Sequence[str], *, chat: bool = False) -> None:
-        super().__init__()
-        folder = hub.locate(name)
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=not chat)
-            self.lm: Any = AutoModelForCausalLM.from_pretrained(folder, dtype="auto")
-        except Exception as error:
-            raise SercueError(f"Cannot load {name} as a causal language model: {error}") from error
-        if chat and not self.tokenizer.chat_template:
-            raise SercueError(f"{name} has no chat template. Use it without one.")
-        self.labels, self.chat = tuple(labels), chat
-        self.lm.requires_grad_(False)
-        if precisions.device().type == "cpu":
-            tree_attention.use_in(self.lm)
-        # transformers is renaming this argument, one architecture at a time.
-        arguments = inspect.signature(self.lm.base_model.forward).parameters
-        self._past_argument = "cache" if "cache" in arguments else "past_key_values"
-        head, words = self.lm.get_output_embeddings(), label_tokens(self.tokenizer, labels)
-        bias = torch.zeros(len(words)) if head.bias is None else head.bias[words]
-        self.words: Tensor = nn.Buffer(head.weight[words].float())
-        self.word_bias: Tensor = nn.Buffer(bias.float())
-
-    def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        if self.chat:
-            texts = [self._as_chat(text) for text in texts]
-        encoded = self.tokenizer(list(texts), add_special_tokens=not self.chat, verbose=False)
-        room = getattr(self.lm.config, "max_position_embeddings", None)
-        if room and (longest := max(map(len, encoded.input_ids))) > room:
-            raise SercueError(f"A prompt has {longest:,} tokens; this LLM reads at most {room:,}.")
-        return list(encoded.input_ids)
-
-    def forward(self, batch: Batch, past: Any = None) -> Tensor:
-        """One row of label logits for each prompt. `past` holds the batch's first tokens."""
-        known = past.get_seq_length() if past else 0
-        embedded = self.lm.get_input_embeddings()(batch.tokens[:, known:])
-        hidden = self.lm.base_model(
-            inputs_embeds=embedded.float(),
-            position_ids=batch.positions[:, known:],
-            attention_mask=torch.where(batch.visible[:, None, known:], 0.0, -1e9),
-            use_cache=past is not None,
-            **{self._past_argument: past},
-        ).last_hidden_state
-        with torch.autocast(hidden.device.type, enabled=False):
-            return hidden[batch.rows, batch.ends - known].float() @ self.words.T + self.word_bias
-
-    def _as_chat(self, text: str) -> str:
-        question, _, answer = text.rpartition(" ")  # the reply is begun for the model
-        turn = [{"role": "user", "content": question}]
-        opening = self.tokenizer.apply_chat_template(
-            turn, tokenize=False, add_generation_prompt=True
-        )
-        return f"{opening}{answer}"
 
 
 class SpeechCue:
@@ -104,8 +36,13 @@ class SpeechCue:
         self.device, precision = precisions.device(), precisions.choose(precision)
         if adapter is not None:
             self.scorer.lm = _merged(self.scorer.lm, adapter)
-        self.scorer.lm.set_output_embeddings(nn.Identity())
-        precisions.convert(self.scorer.to(self.device).eval(), precision)
+        if self.scorer.packable_tokens == math.inf:  # only the plain pass needs the whole head
+            self.scorer.lm.set_output_embeddings(nn.Identity())
+        self.scorer.to(self.device).eval()
+        if self.scorer.convertible:
+            precisions.convert(self.scorer, precision)
+        else:
+            self.scorer.float()
         self._last_tokens: list[int] = []
         self._past = DynamicCache()
 
@@ -120,6 +57,9 @@ class SpeechCue:
     @in_turn
     def _score(self, tree: Tree) -> Tensor:
         """Start from the keys and values of the last call's first prompt, as far as they agree."""
+        batch = Batch.of([tree], self.device)
+        if len(tree.tokens) > self.scorer.packable_tokens:
+            return self.scorer.plain(batch)
         first = tree.tokens[: len(tree.paths[0])]
         reusable = min(len(self._last_tokens), *(len(path) - 1 for path in tree.paths))
         known = next((i for i in range(reusable) if first[i] != self._last_tokens[i]), reusable)
@@ -128,7 +68,7 @@ class SpeechCue:
         else:
             self._past = DynamicCache()
         self._last_tokens = []  # stays empty if the pass fails halfway
-        logits: Tensor = self.scorer(Batch.of([tree], self.device), self._past)
+        logits = self.scorer.packed(batch, self._past)
         self._last_tokens = first[:-1]
         return logits
 

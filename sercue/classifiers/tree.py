@@ -69,6 +69,11 @@ class Batch:
         parts = (tokens, positions, visible, rows, ends)
         return cls(*(torch.as_tensor(part, device=device) for part in parts))
 
+    def prompts(self) -> list[Tensor]:
+        """The tokens of each prompt, unpacked."""
+        places = zip(self.rows.tolist(), self.ends.tolist(), strict=True)
+        return [self.tokens[row, self.visible[row, end]] for row, end in places]
+
 
 def pack(prompts: Sequence[Sequence[int]], most_tokens: int) -> Iterator[Tree]:
     """Trees that hold the prompts in order. Only a single long prompt can exceed the size."""

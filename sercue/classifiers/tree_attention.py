@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import repeat_kv, sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
 
 from sercue.attention import attend
 
@@ -20,6 +21,7 @@ def use_in(lm: Any) -> None:
     """Leaves alone an LLM that has a kind of attention of its own."""
     if lm.is_backend_compatible() and lm.config._attn_implementation == "sdpa":
         AttentionInterface.register("trees", _in_blocks)
+        AttentionMaskInterface.register("trees", sdpa_mask)  # for the plain pass's sliding window
         lm.set_attn_implementation("trees")
 
 
@@ -31,7 +33,8 @@ def _in_blocks(
     mask: Tensor | None,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    if mask is None or options.get("dropout") or queries.shape[2] <= BLOCK_TOKENS:
+    unusual = options.get("dropout") or options.get("position_bias") is not None
+    if mask is None or mask.dtype == torch.bool or unusual or queries.shape[2] <= BLOCK_TOKENS:
         return sdpa_attention_forward(layer, queries, keys, values, mask, **options)
     groups = queries.shape[1] // keys.shape[1]
     queries, keys, mask = (part.to(values.dtype) for part in (queries, keys, mask))
