@@ -1,14 +1,19 @@
 """From a file to its speech and cues: the part of an analysis that needs no network."""
 
 import json
+import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 import joblib
 import numpy as np
+import psutil
 
 from sercue import audio, cache, limits, quality
 from sercue.audio import AudioError, Samples
@@ -70,7 +75,10 @@ def on_all_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     """In processes, since Praat holds the GIL."""
     processes = _PROCESSES if len(items) >= _FEWEST_TO_SHARE else 1
     jobs = (joblib.delayed(function)(item) for item in items)
-    return list(joblib.Parallel(processes, batch_size=2, max_nbytes=None)(jobs))
+    pool = joblib.Parallel(
+        processes, batch_size=2, max_nbytes=None, initializer=_end_with, initargs=(os.getpid(),)
+    )
+    return list(pool(jobs))
 
 
 def in_chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -82,6 +90,19 @@ def in_chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
             chunk = []
     if chunk:
         yield chunk
+
+
+def _end_with(parent_id: int) -> None:
+    """A parent that is killed cannot stop its workers, so each one watches it."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _measure_clip(source: Source) -> Measured | AudioError:

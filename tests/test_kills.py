@@ -3,9 +3,13 @@
 import itertools
 import multiprocessing
 import random
+import subprocess
+import sys
 import time
+from contextlib import suppress
 
 import pandas as pd
+import psutil
 import pytest
 from invented_runs import invent_run
 
@@ -71,3 +75,40 @@ def test_a_killed_evaluation_resumes_to_the_same_result(analyzer, monkeypatch):
     resumed = runner.evaluate(corpus, **options)
     pd.testing.assert_frame_equal(resumed.clips, whole.clips)
     store.delete_run(whole.info.id)
+
+
+WITH_WORKERS = """
+import time
+from sercue import measuring
+
+measuring._PROCESSES = 2
+measuring.on_all_cores(abs, range(20))
+print("started", flush=True)
+{then}
+"""
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize(
+    "then",
+    ["time.sleep(200)", "measuring.on_all_cores(time.sleep, [200] * 20)"],
+    ids=["idle", "busy"],
+)
+def test_cue_workers_end_with_a_killed_parent(then):
+    command = [sys.executable, "-c", WITH_WORKERS.format(then=then)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        time.sleep(1)
+        children = psutil.Process(parent.pid).children(recursive=True)
+        parent.kill()
+        deadline = time.monotonic() + 60
+        while (left := list(filter(is_alive, children))) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        for child in left:
+            child.kill()
+    assert len(children) >= 2 and not left
