@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,7 +13,7 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from sercue import limits
+from sercue import containers, limits
 from sercue.errors import SercueError
 
 SAMPLE_RATE = 16_000
@@ -28,8 +28,7 @@ _WITHOUT_STATED_LENGTH = ("aac", "amr", "ac3", "eac3", "mpegts", "mpeg", "voc")
 _HARMLESS_BAD_PACKETS = 3
 _LOWEST_SAMPLE_RATE = 4_000
 _LARGEST_SAMPLE = 2.0**31  # some programs write floats on an integer scale
-_STREAMED_WAV_BYTES = 0x7FFF0000  # recorders that cannot seek write a size this large, or 0
-_LARGEST_OGG_PAGE = 65_307
+_EVEN_FRAMES = ("ac3", "eac3", "mp2")  # codecs whose frames differ in size by 2 bytes at most
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -58,20 +57,15 @@ def load_channels(
     source: Path | bytes, *, max_seconds: float = limits.MAX_RECORDING_SECONDS
 ) -> Samples:
     """Decode to (channels, samples). Stereo stays apart; more channels are mixed into one."""
-    with _opened(source) as (container, cut_off):
-        promised = _promised_seconds(container)
-        _check_length(promised, max_seconds)
-        track = _Track(container)
-        try:
-            channels = _gather(track.frames(), max_seconds)
-        except (av.FFmpegError, ValueError) as error:
-            raise AudioError(_DAMAGED) from error
-    seconds = channels.shape[1] / SAMPLE_RATE
-    if _falls_short(seconds, promised) and not track.joined:
-        if _falls_short(seconds, track.seconds_spanned):  # the gap is not at the end
-            raise AudioError(_DAMAGED)
-        cut_off = True
-    cut_off = cut_off or track.broke_off
+    parts, cut_off, seconds = [], False, 0.0
+    with _opened(source) as file:
+        for link in _links(file):
+            channels, ends_early = _decode(link, max_seconds)
+            seconds += channels.shape[1] / SAMPLE_RATE
+            _check_length(seconds, max_seconds)
+            parts.append(channels)
+            cut_off |= ends_early
+    channels = _joined(parts)
     if not channels.size:
         raise AudioError(
             _DAMAGED if cut_off else "The file is empty: it has a header but no audio."
@@ -81,8 +75,12 @@ def load_channels(
 
 def stated_seconds(path: Path) -> float | None:
     """A file's length according to its header, if that has one. Nothing is decoded."""
-    with _opened(path, max_probe_packets="1") as (container, _):
-        return _promised_seconds(container) or None
+    seconds = 0.0
+    with _opened(path) as file:
+        for link in _links(file):
+            with _container(link, max_probe_packets="1") as container:
+                seconds += _promised_seconds(container)
+    return seconds or None
 
 
 def to_mono(channels: Samples) -> Samples:
@@ -122,34 +120,67 @@ def to_wav(samples: Samples) -> bytes:
 
 
 @contextmanager
-def _opened(
-    source: Path | bytes, **options: str
-) -> Iterator[tuple[av.container.InputContainer, bool]]:
-    """The container, and whether the file's bytes show that it was cut off."""
+def _opened(source: Path | bytes) -> Iterator[BinaryIO]:
     try:
         if isinstance(source, Path) and source.exists() and not source.is_file():
             raise AudioError("This is a folder or a device, not an audio file.")
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             _check_bytes(file)
-            cut_off = _is_cut_off(file)
-            with _container(file, options) as container:
-                if not container.streams.audio:
-                    raise AudioError("The file has no audio track.")
-                yield container, cut_off
+            yield file
     except OSError as error:
         raise AudioError(f"Cannot read the file: {error.strerror}.") from error
 
 
-def _container(file: BinaryIO, options: dict[str, str]) -> av.container.InputContainer:
+def _links(file: BinaryIO) -> Iterator[BinaryIO]:
+    """The file, or each link of a chained Ogg: the decoder stops where their formats differ."""
+    starts = containers.ogg_links(file)
+    if len(starts) < 2:
+        yield file
+        return
+    for start, end in pairwise([*starts, file.seek(0, io.SEEK_END)]):
+        file.seek(start)
+        yield io.BytesIO(file.read(end - start))
+
+
+def _decode(file: BinaryIO, max_seconds: float) -> tuple[Samples, bool]:
+    """The channels, and whether the file ends early."""
+    cut_off = containers.is_cut_off(file)
+    with _container(file) as container:
+        promised = _promised_seconds(container)
+        _check_length(promised, max_seconds)
+        track = _Track(container)
+        try:
+            channels = _gather(track.frames(), max_seconds)
+        except (av.FFmpegError, ValueError) as error:
+            raise AudioError(_DAMAGED) from error
+    seconds = channels.shape[1] / SAMPLE_RATE
+    if _falls_short(seconds, promised) and not track.joined:
+        if _falls_short(seconds, track.seconds_spanned):  # the gap is not at the end
+            raise AudioError(_DAMAGED)
+        cut_off = True
+    return channels, cut_off or track.broke_off or track.ends_mid_frame
+
+
+@contextmanager
+def _container(file: BinaryIO, **options: str) -> Iterator[av.container.InputContainer]:
+    if containers.lacks_mp4_index(file):
+        raise AudioError(
+            "The file is truncated: it lacks the index without which an MP4 or M4A cannot be read. "
+            "Copy it again, once its recorder has finished saving it."
+        )
     file.seek(0)
     try:
         options = {"format_whitelist": _CONTAINERS, **options}
-        return av.open(file, "r", container_options=options, **_LENIENT_TAGS)
+        container = av.open(file, "r", container_options=options, **_LENIENT_TAGS)
     except (av.FFmpegError, OSError) as error:
         raise AudioError(
             "The file is not audio, or is too damaged or truncated to open. "
             "Use WAV, FLAC, MP3, OGG, M4A, WebM or MP4."
         ) from error
+    with container:
+        if not container.streams.audio:
+            raise AudioError("The file has no audio track.")
+        yield container
 
 
 def _check_bytes(file: BinaryIO) -> None:
@@ -162,22 +193,6 @@ def _check_bytes(file: BinaryIO) -> None:
         raise AudioError(f"The file is over the limit of {limits.MAX_UPLOAD_BYTES >> 20} MB.")
     if head.startswith(b"version https://git-lfs"):
         raise AudioError("The file is a Git LFS pointer, not audio. Fetch it with `git lfs pull`.")
-
-
-def _is_cut_off(file: BinaryIO) -> bool:
-    """For the formats whose length the decoder takes from the size of the file."""
-    size = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    head = file.read(64)
-    if head.startswith(b"RIFF"):
-        return size + len(head) < int.from_bytes(head[4:8], "little") < _STREAMED_WAV_BYTES
-    if head.startswith(b"RF64"):
-        return size + len(head) < int.from_bytes(head[20:28], "little")
-    if head.startswith(b"OggS"):
-        file.seek(max(0, size - _LARGEST_OGG_PAGE))
-        page = file.read().rpartition(b"OggS")[2]
-        return len(page) < 23 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]])
-    return False
 
 
 def _promised_seconds(container: av.container.InputContainer) -> float:
@@ -209,19 +224,26 @@ class _Track:
     def __init__(self, container: av.container.InputContainer) -> None:
         self._container, self._stream = container, container.streams.audio[0]
         self.broke_off = False
+        self.ends_mid_frame = False  # the only sign of a cut in a stream that states no length
         self.joined = False  # from several MP3s, whose total length no header states
         self.seconds_spanned = 0.0  # by the timestamps, so with any gaps
 
     def frames(self) -> Iterator[av.AudioFrame]:
         if self._stream.codec_context is None:
             raise AudioError("The audio is in a codec that cannot be decoded. Convert it to WAV.")
-        bad_packets, first = 0, None
+        bad_packets, first, previous_size = 0, None, 0
+        unstated = self._container.format.name in _WITHOUT_STATED_LENGTH
+        even = unstated and self._stream.codec_context.codec.canonical_name in _EVEN_FRAMES
         for packet in self._packets():
+            if packet.size:
+                self.ends_mid_frame = even and packet.size < previous_size - 2
+                previous_size = packet.size
             try:
                 frames = packet.decode()
             except av.InvalidDataError:
                 is_tag = any(mark in bytes(packet) for mark in (b"ID3", b"TAG"))
                 self.joined |= is_tag and self._container.format.name == "mp3"
+                self.ends_mid_frame = unstated and not is_tag
                 bad_packets += not is_tag
                 self.broke_off = bad_packets > _HARMLESS_BAD_PACKETS
                 continue
@@ -256,6 +278,11 @@ def _gather(frames: Iterator[av.AudioFrame], max_seconds: float) -> Samples:
             gathered += stream.resample_chunk(block).tobytes()
         gathered += stream.resample_chunk(np.zeros((0, width), np.float32), last=True).tobytes()
         parts.append(np.frombuffer(gathered, np.float32).reshape(-1, width).T)
+    return _joined(parts)
+
+
+def _joined(parts: list[Samples]) -> Samples:
+    """End to end. Beside stereo, mono sounds on both channels."""
     if len(parts) < 2:
         return parts[0] if parts else np.zeros((1, 0), np.float32)
     width = max(map(len, parts))

@@ -1,6 +1,7 @@
 import contextlib
 import io
 import tracemalloc
+from functools import partial
 
 import av
 import numpy as np
@@ -103,6 +104,57 @@ def test_a_file_that_was_cut_off_gives_what_it_holds_and_says_so(container):
     assert np.allclose(samples[:-2000], all_samples[: len(samples) - 2000], atol=1e-4)
 
 
+def filmed(container, codec, **options):
+    """Like a camcorder's file, in which most bytes are picture."""
+    file, random = io.BytesIO(), np.random.default_rng(0)
+    with av.open(file, "w", format=container, options=options) as output:
+        video = output.add_stream("mpeg2video", rate=25, width=64, height=64)
+        track = output.add_stream(codec, rate=48_000, layout="mono")
+        for number, piece in enumerate(soxr.resample(VOICE[:32_000], 1, 3).reshape(50, 1, -1)):
+            picture = av.VideoFrame.from_ndarray(random.integers(0, 256, (64, 64, 3), np.uint8))
+            frame = av.AudioFrame.from_ndarray(piece, format="fltp", layout="mono")
+            frame.sample_rate, frame.pts, picture.pts = 48_000, number * piece.size, number
+            output.mux(video.encode(picture) + track.encode(frame))
+        output.mux(video.encode() + track.encode())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(partial(encoded, container) for container in ("mpegts", "mpeg", "adts", "ac3")),
+        partial(filmed, "mpegts", "ac3", mpegts_m2ts_mode="1"),
+        partial(filmed, "mpegts", "aac"),
+        partial(filmed, "mpeg", "mp2"),
+        partial(filmed, "vob", "ac3"),
+        partial(filmed, "mp4", "aac", movflags="empty_moov+frag_keyframe+skip_trailer"),
+    ],
+    ids=lambda make: "-".join(make.args),
+)
+def test_a_stream_that_states_no_length_is_seen_to_be_cut_off(make):
+    whole = make()
+    assert type(audio.load(whole)) is np.ndarray
+    for share in (0.61, 0.73, 0.87, 0.98):
+        assert isinstance(audio.load(whole[: int(len(whole) * share)]), audio.CutOff), share
+
+
+def test_a_tag_after_an_aac_stream_is_no_cut():
+    assert_is_the_voice(audio.load(encoded("adts") + b"TAG" + bytes(125)))
+
+
+def test_the_links_of_a_chained_ogg_may_differ_in_codec_rate_and_channels(tmp_path):
+    vorbis = wav(soxr.resample(VOICE, SAMPLE_RATE, 22_050), 22_050, "VORBIS", "OGG")
+    path = tmp_path / "stream.ogg"
+    path.write_bytes(chain := encoded("ogg") + encoded("ogg", layout="stereo") + vorbis * 2)
+    for part in np.array_split(audio.load(path), 4):
+        assert_is_the_voice(part)
+    seconds = 4 * len(VOICE) / SAMPLE_RATE
+    assert audio.stated_seconds(path) == pytest.approx(seconds, abs=0.1)
+    assert isinstance(audio.load(chain[:-2000]), audio.CutOff)
+    with pytest.raises(AudioError, match="longer than the limit"):
+        audio.load(path, max_seconds=seconds / 2)
+
+
 @pytest.mark.parametrize("format", ["WAV", "RF64"])
 def test_ending_early_is_flagged_whoever_decoded_the_file(format):
     whole = wav(np.stack([VOICE, VOICE], axis=1), format=format)
@@ -172,7 +224,8 @@ def test_samples_that_are_not_numbers_become_silence():
         (b"", "empty"),
         (wav(silence(0)), "empty"),
         (wav(VOICE)[:44], "truncated"),
-        (encoded("ipod")[:9000], "truncated"),
+        (encoded("ipod")[:9000], "truncated: it lacks the index"),
+        (encoded("mp4")[:-200], "truncated: it lacks the index"),
         (b"Dear diary, " * 50, "not audio"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS"),
         (encoded("mp4", sound=False), "no audio track"),
