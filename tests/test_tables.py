@@ -198,3 +198,33 @@ def test_a_parquet_copy_of_iemocap_keeps_its_speakers_splits_and_licence(tmp_pat
         4.5,
     )
     assert (list(corpus.clips["split"]), corpus.licensed) == (["train", "test"], True)
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows(folder):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Study 2"],
+        ["file", "label", "speaker", "checked by"],
+        [None, None, None, "first", "second"],
+        ["clips/a.wav", "angry", "anna"],
+        ["clips/b.wav"],
+        ["ben/1.wav", "sad"],
+        ["anna/2.wav", "sad"],
+    ):
+        book.active.append(row)
+    for cells in ("A1:E1", "A2:A3", "B2:B3", "C2:C3", "D2:E2", "B4:B5", "C4:C6", "G9:G12"):
+        book.active.merge_cells(cells)
+    book.save(folder / "merged.xlsx")
+    corpus = open_corpus(folder / "merged.xlsx")
+    assert corpus.excluded.empty
+    assert corpus.clips["label"].tolist() == ["angry", "angry", "sad", "sad"]
+    assert corpus.clips["speaker"].fillna("").tolist() == ["anna", "anna", "anna", ""]
+
+
+@pytest.mark.parametrize(
+    ("cell", "years"),
+    [("34", 34), ("12,5", 12.5), ("9.0E+00", 9), ("twenties", 0), ("18-25", 0), ("999", 0)],
+)
+def test_an_age_is_a_number_of_years(folder, cell, years):
+    (folder / "ages.csv").write_text(f"file;label;age\nclips/a.wav;sad;{cell}\n")
+    assert open_corpus(folder / "ages.csv").clips["age"].fillna(0).tolist() == [years]

@@ -30,7 +30,7 @@ HEADINGS = {
 _RATINGS = ("valence", "activation", "dominance")
 _NOT_GIVEN = ("", "-", "?", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "unknown")
 _FAILED_FORMULA = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
-_YEARS = re.compile(r"\d{1,3}(\.\d+)?")  # "twenties" or "18-25" gives no age
+_OLDEST_YEARS = 130
 _GENDERS = {
     **dict.fromkeys(("f", "female", "w", "woman"), "female"),
     **dict.fromkeys(("m", "male", "man"), "male"),
@@ -94,7 +94,7 @@ def entry(
         text=None if _FAILED_FORMULA.fullmatch(text) else text or None,  # "None" may be said
         speaker=row["speaker"] or None,
         gender=_GENDERS.get(plain(row["gender"])),
-        age=float(row["age"]) if _YEARS.fullmatch(row["age"]) else None,
+        age=_years(row["age"]),
         session=row["session"] or None,
         dialogue=row["dialogue"] or None,
         turn=position if turn is None else int(turn),
@@ -129,6 +129,12 @@ def _is_number(cell: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _years(cell: str) -> float | None:
+    """Neither "twenties", "18-25", nor a code for "unknown" such as -1 or 999 gives an age."""
+    years = to_number(cell) if _is_number(cell) else None
+    return years if years is not None and 0 <= years <= _OLDEST_YEARS else None
 
 
 def _with_evaluation_decided(entries: list[Entry]) -> list[Entry]:

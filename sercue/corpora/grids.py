@@ -16,6 +16,7 @@ from sercue.errors import SercueError
 HEADER_WITHIN_ROWS = 30
 _MOST_ROWS = limits.MAX_TABLE_ROWS + HEADER_WITHIN_ROWS + 1
 _DELIMITERS = ",;\t|"
+_MERGED = re.compile(rb'[<:]mergeCell\s+ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 Line = tuple[int, Sequence[str]]  # a row's number, as a spreadsheet shows it, and its cells
 Grid = Iterator[Line]
@@ -113,12 +114,27 @@ def _worksheets(path: Path) -> Iterator[tuple[str, Grid]]:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # some programs state them wrongly
                     rows = islice(sheet.values, _MOST_ROWS)
-                    sheets[sheet.title] = [list(map(_text, row)) for row in rows]
+                    sheets[sheet.title] = _unmerged([list(map(_text, row)) for row in rows], sheet)
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
         raise SercueError(f"{path} is not a readable XLSX workbook. Save it again.") from error
     for name, lines in sheets.items():
         width = max(map(len, lines), default=0)
         yield name, enumerate([cells + [""] * (width - len(cells)) for cells in lines], 1)
+
+
+def _unmerged(lines: list[list[str]], sheet: Any) -> list[list[str]]:
+    """A cell that is merged down over several rows belongs to each of them."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as xml:  # a read-only sheet does not list its merged cells
+        merged = _MERGED.findall(xml.read())
+    for cells in merged:
+        column, first, _, last = range_boundaries(cells.decode())
+        if first <= len(lines) and column <= len(lines[first - 1]):
+            for line in lines[first:last]:
+                line += [""] * (column - len(line))
+                line[column - 1] = lines[first - 1][column - 1]
+    return lines
 
 
 def _json_lines(path: Path) -> Grid:

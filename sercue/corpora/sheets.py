@@ -173,7 +173,7 @@ def _rows(top: Place, header: Sequence[str], grid: Grid, columns: Columns) -> It
                 "Put quotes around text that holds the separator, or name the last column."
             )
         given = {name: cells[at].strip() for name, at in positions.items() if at < len(cells)}
-        if any(given.values()) and cells != header:
+        if any(cell not in ("", headings[name]) for name, cell in given.items()):
             yield PlacedRow(blank | given, place)
 
 
