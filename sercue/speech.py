@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
+from sercue.music import is_instrumental
 from sercue.spectrum import band_powers, decibels
 from sercue.voice_activity import WINDOW, Detector
 
@@ -26,6 +27,7 @@ _HUM_HERTZ = 200
 _LEAK_RATIO = 16  # 12 dB
 _STEADY_DB = 3.5
 _NO_SPEECH = "No speech was found in the recording, only noise or other sound."
+ONLY_MUSIC = "No speech was found in the recording, only music or another steady tone."
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +167,8 @@ def _detected_span(sound: Samples) -> tuple[int, int]:
     ]
     if not runs or runs[0][0] * WINDOW >= len(sound):
         raise AudioError(_NO_SPEECH)
+    if is_instrumental(sound, probabilities):
+        raise AudioError(ONLY_MUSIC)
     return runs[0][0] * WINDOW, runs[-1][1] * WINDOW
 
 

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -63,6 +64,47 @@ def test_shouts_screams_and_murmurs_are_speech(corpora, stem):
 def test_other_sounds_are_refused(samples, cause):
     with pytest.raises(AudioError, match=cause):
         find_speech(samples)
+
+
+def melody(root, seconds=0.5):
+    """Soft notes in a voice's range, which the detector takes for vowels."""
+    notes = [
+        vowel(seconds, root * 2 ** (step / 12), falloff=2) for step in (0, 4, 7, 5, 2, 9, 7, 0)
+    ]
+    return np.concatenate([note * np.hanning(len(note)) ** 0.5 for note in notes], dtype=np.float32)
+
+
+@pytest.mark.parametrize("root", [110, 165, 220])
+@pytest.mark.parametrize("gain", [1, 0.001])
+def test_music_that_the_detector_takes_for_a_voice_is_refused(root, gain):
+    with pytest.raises(AudioError, match="only music"):
+        find_speech(melody(root) * np.float32(gain))
+
+
+def over_music(voice):
+    padded = np.pad(voice, SAMPLE_RATE)
+    music = np.resize(melody(165), len(padded))
+    return padded + music * (voice.std() / music.std() / 2)
+
+
+@pytest.mark.parametrize("number", range(1, 7))
+def test_speech_over_music_is_speech(number):
+    assert len(find_speech(over_music(line(number))).samples) > SAMPLE_RATE
+
+
+def test_a_shout_over_music_is_speech(corpora):
+    (path,) = (corpora / "crema-d").rglob("1001_IEO_ANG_HI.*")
+    assert len(find_speech(over_music(audio.load(path))).samples) > SAMPLE_RATE
+
+
+def test_only_the_spoken_parts_of_a_long_recording_are_speech():
+    recording = np.concatenate([melody(165), silence(1), VOICE, silence(1), melody(220)])
+    spans, kept = list(utterances(recording)), []
+    for start, end in spans:
+        with suppress(AudioError):
+            find_speech(recording[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)])
+            kept.append(start)
+    assert len(spans) > 1 and kept == [pytest.approx(5, abs=0.5)]
 
 
 def test_threads_do_not_disturb_each_other():
