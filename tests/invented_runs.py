@@ -46,8 +46,7 @@ def invent_run(count=240, *, seed=0, skill=1.5, outputs=LABELS, dimensions=16, c
     probabilities = {"speechcue": predict(list(LABELS)), "whisper_kan": predict(list(outputs))}
     values = random.normal(60, 5, (len(ids), 5)) + (truth == "angry") * [10, 0, 0, 0, 0]
     measured = [cues.Measurements(*row) for row in values.tolist()]
-    nobody = [None] * len(ids)
-    thresholds = cues.Thresholds.fit(measured, speakers=nobody, genders=nobody, level="measured")
+    thresholds = cues.Thresholds.fit(measured)
     centres = random.normal(size=(len(LABELS), dimensions)).astype(np.float32)
     embeddings = random.standard_normal((len(ids), dimensions), np.float32)
     embeddings += 2 * centres[np.argmax(truth == list(LABELS), axis=1)]
