@@ -57,10 +57,21 @@ def test_changes_are_undone_one_by_one_and_stay_in_the_history(run):
     assert mine.history(run)["undone"].all()
 
 
-def test_typing_a_note_is_one_step_and_overwriting_it_is_another(run):
-    for note in ("so", "sounds", "sounds tired", "oops"):
-        mine.set(run, "clip-1", note=note)
-    assert list(mine.history(run)["value"]) == ["oops", "sounds tired"]
+def test_a_note_is_undone_whole_however_it_was_typed(run):
+    for note in ("so", "sonds", "son", "", "sounds tired", "sounds tired", "it sounds tired"):
+        mine.set(run, "clip-1", note=note, typed_over="")
+    for note in ("it sounds tired,", "oops"):
+        mine.set(run, "clip-1", note=note, typed_over="it sounds tired")
+    assert list(mine.history(run)["value"]) == ["oops", "it sounds tired"]
+    assert mine.undo(run) == "clip-1" and mine.get(run, "clip-1").note == "it sounds tired"
+    assert mine.undo(run) == "clip-1" and mine.get(run, "clip-1") == Annotation()
+
+
+def test_a_refused_note_leaves_its_draft(run):
+    mine.set(run, "clip-1", note="draft", typed_over="")
+    with pytest.raises(SercueError, match="the limit is"):
+        mine.set(run, "clip-1", note="x" * (limits.MAX_TEXT_CHARACTERS + 1), typed_over="")
+    assert mine.get(run, "clip-1").note == "draft"
 
 
 def test_tabs_writing_at_once_lose_nothing(run):

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 from invented_runs import invent_corpus, invent_run
@@ -84,3 +85,11 @@ def test_neighbours_and_the_map_follow_the_embeddings(run):
 def test_unknown_names_are_refused(run, query):
     with pytest.raises(SercueError, match=r"There is no|has no"):
         select(run, query)
+
+
+def test_a_clip_without_a_verdict_is_no_mistake_and_no_disagreement(run):
+    silent = replace(run, clips=run.clips.assign(speechcue=run.clips["speechcue"][:100]))
+    answered = set(run.clips["id"][:100])
+    assert ids(silent, unanswered=True) == set(run.clips["id"]) - answered
+    for conditions in ({"disagree": True}, {"wrong": "speechcue"}):
+        assert ids(silent, **conditions) == ids(run, **conditions) & answered

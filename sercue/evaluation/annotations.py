@@ -57,30 +57,22 @@ class Annotations:
             log, key = self._log(database, run), run.row(clip_id)["key"]
         return _as_seen_in(run, _standing(log, [key])[key])
 
-    def set(self, run: Run, clip_id: str, **changed: Any) -> None:
-        """Change the named fields alone, so that two tabs do not overwrite each other's work."""
-        self.set_many(run, {run.row(clip_id)["key"]: changed})
+    def set(self, run: Run, clip_id: str, *, typed_over: str | None = None, **changed: Any) -> None:
+        """Change the named fields alone, so that two tabs do not overwrite each other's work.
+
+        A note that is saved while it is typed gives as `typed_over` what it said before the typing
+        began. All such saves are then one step.
+        """
+        key = run.row(clip_id)["key"]
+        with _database(writing=True) as database:
+            if typed_over is not None and "note" in changed:
+                self._drop_draft(database, run, key, typed_over)
+            self._add_step(database, run, {key: changed})
 
     def set_many(self, run: Run, changes: Mapping[str, Mapping[str, Any]]) -> int:
         """Change fields by the run's clip keys, as one step. Returns how many clips changed."""
         with _database(writing=True) as database:
-            standing = _standing(self._log(database, run), list(changes))
-            fresh = [
-                (key, name, value)
-                for key, fields in changes.items()
-                for name, value in _differing(run, standing[key], fields)
-            ]
-            if len(fresh) != 1 or not self._continue_note(database, *fresh[0]):
-                (step,) = database.execute(
-                    "SELECT coalesce(max(number), 0) FROM changes"
-                ).fetchone()
-                database.executemany(
-                    "INSERT INTO changes (step, owner, key, field, value) VALUES (?, ?, ?, ?, ?)",
-                    [(step, self.owner, *change) for change in fresh],
-                )
-            if self.owner != LOCAL_OWNER:
-                _check_room(database)
-        return len({key for key, _, _ in fresh})
+            return self._add_step(database, run, changes)
 
     def undo(self, run: Run) -> str | None:
         """Take back the latest step that touched this run, and return its clip's id."""
@@ -127,17 +119,38 @@ class Annotations:
             clips["agreement"] = replace(run, clips=clips).agreement()
         return replace(run, clips=clips)
 
-    def _continue_note(self, database: sqlite3.Connection, key: str, field: str, text: Any) -> bool:
-        """Typing on at the end of the note just written extends that change."""
-        query = """
-            UPDATE changes SET value = :text, time = CURRENT_TIMESTAMP
-            WHERE number = (SELECT max(number) FROM changes WHERE owner = :owner)
-                AND step = number - 1 AND key = :key AND field = 'note' AND NOT undone
-                AND value != '' AND instr(:text, value) = 1
-                AND time > datetime('now', '-1 minute')
-        """
-        values = {"text": text, "owner": self.owner, "key": key}
-        return field == "note" and database.execute(query, values).rowcount > 0
+    def _add_step(
+        self, database: sqlite3.Connection, run: Run, changes: Mapping[str, Mapping[str, Any]]
+    ) -> int:
+        standing = _standing(self._log(database, run), list(changes))
+        fresh = [
+            (key, name, value)
+            for key, fields in changes.items()
+            for name, value in _differing(run, standing[key], fields)
+        ]
+        (step,) = database.execute("SELECT coalesce(max(number), 0) FROM changes").fetchone()
+        database.executemany(
+            "INSERT INTO changes (step, owner, key, field, value) VALUES (?, ?, ?, ?, ?)",
+            [(step, self.owner, *change) for change in fresh],
+        )
+        if self.owner != LOCAL_OWNER:
+            _check_room(database)
+        return len({key for key, _, _ in fresh})
+
+    def _drop_draft(self, database: sqlite3.Connection, run: Run, key: str, before: str) -> None:
+        """Remove the latest step, if all that it did was to write this note over `before`."""
+        log = self._log(database, run)
+        if log.empty:
+            return
+        step = int(log["step"].iloc[-1])
+        latest = log.loc[log["step"] == step, ["key", "field", "undone"]].to_numpy().tolist()
+        earlier = _standing(log[log["step"] != step], [key])[key]
+        if latest == [[key, "note", False]] and earlier.note == before:
+            query = """
+                DELETE FROM changes
+                WHERE step = :step AND (SELECT count(*) FROM changes WHERE step = :step) = 1
+            """  # an import may have gone on to clips of other runs
+            database.execute(query, {"step": step})
 
     def _log(self, database: sqlite3.Connection, run: Run) -> pd.DataFrame:
         """The owner's changes to this run's clips, oldest first, each with its row and id."""

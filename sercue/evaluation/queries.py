@@ -27,6 +27,7 @@ class Query:
     predicted: str | None = None
     wrong: str | None = None  # a classifier, "any", "all" or "none"
     disagree: bool = False
+    unanswered: bool = False  # the classifier gave no prediction
     confidence: tuple[float, float] = _WHOLE_RANGE
     agreement: tuple[float, float] = _WHOLE_RANGE
     speaker: str | None = None
@@ -92,8 +93,11 @@ def _conditions(run: Run, query: Query) -> Iterator[pd.Series]:
     if query.wrong:
         yield _wrong(run, query.wrong)
     if query.disagree:
-        first, *others = (clips[name] for name in run.info.classifiers)
-        yield pd.concat([first != other for other in [first, *others]], axis=1).any(axis=1)
+        answers = [clips[name] for name in run.info.classifiers]
+        differing = [(a != b) & a.notna() & b.notna() for a in answers for b in answers]
+        yield pd.concat(differing, axis=1).any(axis=1)
+    if query.unanswered:
+        yield clips[query.classifier].isna()
     if tuple(query.confidence) != _WHOLE_RANGE:
         yield clips[f"{query.classifier}_confidence"].between(*query.confidence)
     if tuple(query.agreement) != _WHOLE_RANGE:
