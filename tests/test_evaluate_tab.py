@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from itertools import cycle
 
 import pandas as pd
 import pytest
@@ -185,6 +186,32 @@ def test_training_on_the_page_ends_in_the_new_models_scores(page, corpora, tmp_p
     run = finished_run(page)
     assert (run.info.model, run.outputs("whisper_kan")) == ("two-labels", ("angry", "sad"))
     expect(page.locator('[data-scores="whisper_kan"] .matrix button')).to_have_count(4)
+
+
+@pytest.mark.usefixtures("home")
+def test_clips_without_a_verdict_are_counted_listed_and_explained(page, corpora, tmp_path):
+    german = sorted(corpora.glob("emodb/wav/03a01[NW]*"))
+    english = sorted(DEMO_CORPUS.glob("synthetic-keys-*"))[:3]
+    rows = [
+        f"{file},{label}\n" for file, label in zip(german + english, cycle(["neutral", "angry"]))
+    ]
+    (tmp_path / "mixed.csv").write_text("file,label\n" + "".join(rows))
+    choose_corpus(page, tmp_path / "mixed.csv")
+    button(page, "Evaluate 5 clips").click()
+    finished_run(page)
+
+    for classifier, scored in {"speechcue": 3, "whisper_kan": 5, "combined": 5}.items():
+        card = page.locator(f'[data-scores="{classifier}"]')
+        expect(card).to_contain_text(f"{scored} clips · protocol")
+        assert sum(map(int, card.locator(".matrix button").all_inner_texts())) == scored
+    expect(page.get_by_text("Not scored: 2 clips on which it gave no verdict")).to_have_count(1)
+    button(page, "Show them").click()
+    expect_listed(page, [file.stem for file in german])
+    expect(page.locator(".listing .clip-line")).to_contain_text(["no verdict"] * 2)
+    expect_open(page, german[0].stem)
+    expect(page.locator('.opened [data-classifier="speechcue"]')).to_contain_text(
+        "No verdictIt cannot read German."
+    )
 
 
 @pytest.mark.usefixtures("home")

@@ -4,6 +4,7 @@ import pytest
 from explorer_steps import (
     button,
     cell,
+    choose_corpus,
     expect_listed,
     expect_open,
     expect_saved,
@@ -96,15 +97,80 @@ def test_breakdowns_comparison_and_map(page, server, run):
     expect_listed(page, left_half[:PAGE_SIZE])
 
 
-def test_a_note_that_did_not_reach_the_server_is_kept_and_sent_again(page, server, run):
-    follow_link(page, server, run, clip="clip-7")
-    page.route("**/component_server/", lambda route: route.abort())
-    page.get_by_label("Note", exact=True).fill("hard to hear")
-    expect(page.locator(".annotation .saved")).to_contain_text("Not saved")
-    page.unroute_all()
-    button(page, "Try again").click()
-    expect_saved(page)
-    assert Annotations().get(run, "clip-7").note == "hard to hear"
+def test_back_steps_through_cells_clips_searches_and_runs(page, server, run):
+    def in_cell(label):
+        return list(run.clips.query("label == @label and speechcue == @label")["id"])
+
+    other = invent_run(20, seed=1)
+    follow_link(page, server, run, classifier="speechcue", sort="corpus")
+    for label in ("sad", "happy"):
+        cell(page, "speechcue", label, label).click()
+        expect_open(page, in_cell(label)[0])
+    page.keyboard.press("j")
+    expect_open(page, in_cell("happy")[1])
+    for typed in ("clip", "clip-", "clip-none"):
+        page.get_by_label("Search transcripts").fill(typed)
+        page.wait_for_url(f"**text={typed}")
+    page.get_by_label("Run", exact=True).select_option(other.info.id)
+    page.wait_for_url(f"**run={other.info.id}**")
+
+    page.go_back()
+    expect(page.get_by_label("Search transcripts")).to_have_value("clip-none")
+    for label, position in (("happy", 1), ("happy", 0), ("sad", 0)):
+        page.go_back()
+        expect_open(page, in_cell(label)[position])
+        expect_listed(page, in_cell(label))
+        expect(cell(page, "speechcue", label, label)).to_have_attribute("aria-pressed", "true")
+    page.go_forward()
+    expect_open(page, in_cell("happy")[0])
+
+    page.get_by_role("tab", name="Analyse").click()
+    page.wait_for_url(server)
+    page.go_back()
+    expect_open(page, in_cell("sad")[0])
+    expect(page.locator(".opened")).to_be_visible()
+
+
+def test_a_link_restores_every_filter_and_shows_it(page, server, run):
+    menus = {
+        "Sort by": ("sort", "corpus"),
+        "Who was wrong": ("wrong", "any"),
+        "Confidence": ("confidence", "0.1,0.9"),
+        "Raters who chose the label": ("agreement", "0.5,1"),
+        "Speaker": ("speaker", "speaker-3"),
+        "Search transcripts and ids": ("text", "clip-"),
+    }
+    mistakes = run.clips[run.wrong("speechcue") & (run.clips["speaker"] == "speaker-3")]
+    clip = mistakes.query("speechcue != whisper_kan").iloc[0]
+    Annotations().set(run, clip["id"], flagged=True)
+    ticks = {"disagree": "true", "annotated": "true", "merged": "true", "corrected": "true"}
+    cue = {"cue": "pitch", "category": clip["pitch_category"]}
+    follow_link(page, server, run, region="0,0,1,1", **dict(menus.values()), **ticks, **cue)
+    page.reload()
+    expect_listed(page, [clip["id"]])
+    for title, (_, value) in menus.items():
+        expect(page.get_by_label(title, exact=True)).to_have_value(value)
+    expect(page.get_by_label("Cue category")).to_have_value(f"pitch:{cue['category']}")
+    expect(page.locator(".explorer .card .stack :checked[type=checkbox]")).to_have_count(2)
+    expect(page.locator(".map .box")).to_be_visible()
+    for title in ("Merge similar labels", "Corrected labels"):
+        expect(button(page, title)).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_notice_goes_with_its_cause(page, server, run, tmp_path):
+    problem = page.locator("#evaluate .notice .problem")
+    page.goto(f"{server}#run=absent")
+    expect(problem).to_contain_text("not on this machine")
+    page.goto(f"{server}#run={run.info.id}&sort=absent")
+    expect(problem).to_contain_text("no order 'absent'")
+    page.get_by_label("Sort by").select_option("corpus")
+    expect(page.locator(".total")).to_have_text("120 clips")
+    expect(problem).to_have_count(0)
+
+    choose_corpus(page, tmp_path / "absent")
+    expect(problem).to_contain_text("No such file")
+    button(page, "demo-corpus").click()
+    expect(problem).to_have_count(0)
 
 
 def test_annotations_from_two_tabs_correct_undo_and_import(page, server, run, tmp_path):

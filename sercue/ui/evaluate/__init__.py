@@ -2,14 +2,15 @@
 
 import gradio as gr
 
+from sercue import limits
 from sercue.ui import access, clip_view
 from sercue.ui.calls import served
 from sercue.ui.evaluate import annotating, batch, explorer, scores
 from sercue.ui.widgets import widget
 
 _PARTS = (
-    *("place", "setup", "job", "matrix", "scores", "charts", "breakdowns"),
-    *("filters", "map", "annotation", "evidence", "opened", "explorer"),
+    *("requests", "place", "unsaved", "setup", "job", "matrix", "scores", "charts", "breakdowns"),
+    *("filters", "map", "keys", "annotation", "evidence", "opened", "explorer"),
 )
 _OPEN_LINKED_TAB = """() => ({
     __type__: "update", ...(location.hash.includes("run=") && { selected: "evaluate" }),
@@ -27,5 +28,6 @@ def build(page: gr.Blocks, tabs: gr.Tabs) -> None:
         server_functions=[served(call) for call in calls],
         elem_id="evaluate",
         public=public,
+        note_limit=limits.MAX_TEXT_CHARACTERS,
     )
     page.load(None, js=_OPEN_LINKED_TAB, outputs=tabs)

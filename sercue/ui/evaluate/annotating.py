@@ -1,11 +1,11 @@
 """A visitor's annotations, and the files that carry them in and out."""
 
+import hashlib
 from typing import Literal
 from urllib.parse import quote
 
 from typing_extensions import TypedDict
 
-from sercue import limits
 from sercue.evaluation import exports, imports
 from sercue.evaluation.annotations import Annotations
 from sercue.ui import access
@@ -22,17 +22,31 @@ class Changes(TypedDict, total=False):
     note: str
 
 
+def owner_tag(visitor: str) -> str:
+    """What the browser files unsaved changes under. A visitor's name holds their secret cookie."""
+    return hashlib.sha256(visitor.encode()).hexdigest()[:32]
+
+
 def annotation(visitor: str, run: str, clip: str) -> Json:
     annotations, stored = Annotations(visitor), access.run(run)
     return {
         "marks": annotations.get(stored, clip),
         "history": annotations.history(stored, clip).head(LISTED_CHANGES),
-        "note_limit": limits.MAX_TEXT_CHARACTERS,
+        "owner": owner_tag(visitor),
     }
 
 
-def annotate(visitor: str, run: str, clip: str, changes: Changes) -> Json:
-    Annotations(visitor).set(access.run(run), clip, **changes)
+def annotate(
+    visitor: str,
+    run: str,
+    clip: str,
+    changes: Changes,
+    owner: str | None = None,
+    typed_over: str | None = None,
+) -> Json:
+    """A change that another `owner` made, before this visitor logged in, is not stored."""
+    if owner in (None, owner_tag(visitor)):
+        Annotations(visitor).set(access.run(run), clip, typed_over=typed_over, **changes)
     return annotation(visitor, run, clip)
 
 

@@ -18,7 +18,7 @@ from sercue.labels import LABEL_SETS
 from sercue.results import CLASSIFIERS
 from sercue.ui import access, loading
 from sercue.ui.calls import Call, Json
-from sercue.ui.evaluate import jobs
+from sercue.ui.evaluate import annotating, jobs
 
 DEMO_CORPUS = storage.ASSETS / "demo-corpus"
 SYNTHETIC = "These dialogues are synthetic: they show how the tab works, not how good a model is."
@@ -64,6 +64,7 @@ def offer(visitor: str) -> Json:
         "protocols": protocols.PROTOCOLS,
         "label_sets": list(LABEL_SETS),
         "downloads": () if access.is_public() else DOWNLOADS,
+        "owner": annotating.owner_tag(visitor),
         **jobs.current_job(visitor),
     }
 

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from sercue import audio, limits
+from sercue import audio, language, limits
 from sercue.corpora import Corpus
 from sercue.errors import SercueError
 from sercue.evaluation import compare, queries, reopen
-from sercue.evaluation.runs import Run
+from sercue.evaluation.runs import UNREAD, Run
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
 from sercue.ui.clip_view import clip_view_value
@@ -40,12 +40,13 @@ def list_clips(
     if len(found := np.flatnonzero(selected["id"] == around)):
         offset = int(found[0])
     offset = max(min(offset, len(selected) - 1), 0) // PAGE_SIZE * PAGE_SIZE
+    wanted = shown.clips[shown.clips["id"] == around]  # it opens even outside the selection
     return {
         "clips": _lines(selected.iloc[offset : offset + PAGE_SIZE], selection.classifier),
         "offset": offset,
         "size": PAGE_SIZE,
         "total": len(selected),
-        "around": around if (shown.clips["id"] == around).any() else None,
+        "around": next(iter(_lines(wanted, selection.classifier)), None),
     }
 
 
@@ -66,12 +67,12 @@ def open_clip(visitor: str, run: ShownRun, clip: str, classifier: str) -> Json:
     shown = run.load(visitor)
     shown.outputs(classifier)
     row, corpus = shown.row(clip), access.corpus_of(shown)
-    view = clip_view_value(reopen.open_clip(shown, clip, corpus), truth=row["original_label"])
+    analysis = replace(reopen.open_clip(shown, clip, corpus), withheld=_withheld(shown, row))
+    view = clip_view_value(analysis, truth=row["original_label"])
     if pd.notna(row["duplicate_of"]):
         view["flags"].append(f"Its audio is the same as {row['duplicate_of']}'s.")
     return {
         "id": clip,
-        "label": row["original_label"],
         "view": view,
         "votes": replace(shown, clips=shown.clips.loc[[row.name]]).votes().iloc[0].to_dict(),
         "dimensions": row[["valence", "activation", "dominance"]].to_dict(),
@@ -102,6 +103,15 @@ def _select(visitor: str, run: ShownRun, selection: Selection) -> tuple[Run, pd.
     return shown, queries.select(shown, selection)
 
 
+def _withheld(run: Run, row: pd.Series) -> dict[str, str]:
+    """Why each classifier without a prediction for this clip has none."""
+    silent = [name for name in run.info.classifiers if pd.isna(row[name])]
+    silent += [name for name, why in run.info.unavailable.items() if why == UNREAD]
+    if pd.isna(spoken := row["language"]):
+        return dict.fromkeys(silent, "The run has no prediction of it for this clip.")
+    return dict.fromkeys(silent, f"It cannot read {language.NAMES.get(spoken, spoken)}.")
+
+
 def _dots(run: Run) -> pd.DataFrame:
     """The map's points, in shares of its width and height."""
     dots = queries.embedding_map(run)
@@ -112,7 +122,8 @@ def _dots(run: Run) -> pd.DataFrame:
 
 def _lines(clips: pd.DataFrame, classifier: str) -> list[Json]:
     names = {classifier: "predicted", f"{classifier}_confidence": "confidence"}
-    lines = clips.filter(["id", "label", "text", "similarity", *names]).rename(columns=names)
+    columns = ["id", "label", "original_label", "text", "similarity", *names]
+    lines = clips.filter(columns).rename(columns=names)
     marks = clips[["corrected_label", "flagged", "note"]].rename(
         columns={"corrected_label": "label"}
     )

@@ -34,6 +34,7 @@ def overview(visitor: str, run: ShownRun, merged: bool = False) -> Json:
         "scores": {x: _scores(metrics.score(shown, x, merged=merged)) for x in info.classifiers},
         "listeners": {x: _scores(heard) for x, heard in listeners.items() if heard} or None,
         "missing_labels": {x: shown.missing_labels(x) for x in info.classifiers},
+        "unanswered": {x: int(clips[x].isna().sum()) for x in info.classifiers},
         "can_merge": metrics.can_merge(shown),
         "slice_columns": metrics.slice_columns(shown),
         "sorts": queries.SORTS,

@@ -1,38 +1,48 @@
-// Relabelling, flagging and noting the open clip. Every change is sent at once, in the order made.
+// Relabelling, flagging and noting the open clip. Every change goes through `unsaved`.
 
 const LABEL_KEYS = "123456789";
 
-function annotationBar({ onsaved, onundone }) {
+function annotationBar({ onundo }) {
   const saveState = el("span", { class: "note saved", role: "status" });
   const note = el("textarea", {
-    rows: 1, placeholder: "Add a note", "aria-label": "Note",
-    oninput: () => save({ note: note.value }),
+    rows: 1, placeholder: "Add a note", "aria-label": "Note", maxlength: props.note_limit,
+    oninput: () => save({ note: note.value }, (typedOver ??= marks().note)),
+    // A switch to another window leaves the note as the active element, and the typing goes on.
+    onblur: () => document.activeElement !== note && (typedOver = null),
     onkeydown: (event) => event.key === "Escape" && node.closest("[tabindex]").focus({ preventScroll: true }),
   });
-  const [choices, past] = [el("div", { class: "row" }), el("div")];
+  const [choices, past, trouble] = [el("div", { class: "row" }), el("div"), el("div", { class: "unsaved", role: "status" })];
   const pastBox = el("details", { hidden: true }, el("summary", {}, "History"), past);
   const node = el("section", { class: "stack annotation", "aria-label": "Annotation" },
-    choices, el("div", { class: "row noting" }, note, action("Undo", () => undo()), saveState), pastBox);
-  let clip = null; // { run, id, label, labels }: the one on screen, which may lag behind `place`
-  let marks = {};
-  let writes = Promise.resolve();
-  let unsaved = 0;
-  let refused = null; // changes that the server did not store; they go again with the next one
+    choices, el("div", { class: "row noting" }, note, action("Undo", onundo), saveState), trouble, pastBox);
+  let clip = null; // { run, id, label, labels }
+  let typedOver = null; // the note as it was when the visitor began to type
+  let changed = false;
 
-  const inTurn = (name, values) => (writes = writes.then(() => ask(name, values)));
-  const relabel = (label) => save({ label: label === clip.label || label === marks.label ? null : label });
-  const flag = () => save({ flagged: !marks.flagged });
+  const marks = () => unsaved.marksOf(clip.run, clip.id);
+  const isOf = (run, id) => run === clip?.run && id === clip?.id;
+  const relabel = (label) => save({ label: label === clip.label || label === marks().label ? null : label });
+  const flag = () => save({ flagged: !marks().flagged });
+  // Only the changed field is sent, so a second browser tab's other fields are left alone.
+  const save = (changes, typed_over) => unsaved.add({ run: clip.run, clip: clip.id, changes, typed_over });
 
-  function drawChoices() {
+  function draw() {
+    if (!clip) return;
+    const [{ label: corrected, flagged, note: text }, report] = [marks(), unsaved.report()];
+    const saving = unsaved.waiting().length > 0;
     redraw(choices,
       el("h3", { class: "eyebrow" }, "Label"),
       clip.labels.map((label, index) =>
         el("button", {
-          class: "button", "data-key": `label ${label}`, "aria-pressed": label === (marks.label ?? clip.label),
+          class: "button", "data-key": `label ${label}`, "aria-pressed": label === (corrected ?? clip.label),
           "aria-keyshortcuts": LABEL_KEYS[index], onclick: () => relabel(label),
         }, emotionName(label), LABEL_KEYS[index] && el("kbd", { "aria-hidden": "true" }, LABEL_KEYS[index]))),
-      toggleButton("⚑ Flag", marks.flagged, flag),
-      marks.label && el("span", { class: "badge caution" }, `was ${clip.label}`));
+      toggleButton("⚑ Flag", flagged, flag),
+      corrected && el("span", { class: "badge caution" }, `was ${clip.label}`));
+    if (note.value !== text) note.value = text;
+    changed ||= saving;
+    saveState.textContent = saving ? (report ? "Not saved" : "Saving…") : changed ? "Saved" : "";
+    redraw(trouble, saving && report);
   }
 
   function drawHistory(changes) {
@@ -42,51 +52,39 @@ function annotationBar({ onsaved, onundone }) {
       [new Date(change.time).toLocaleString(), change.undone ? [el("s", {}, worded(change)), " (undone)"] : worded(change)])));
   }
 
-  // Only the changed field is sent, so a second browser tab's other fields are left alone.
-  async function save(fresh) {
+  function saved(entry, history) {
+    if (!isOf(entry.run, entry.clip)) return;
+    overtake("annotation");
+    drawHistory(history);
+  }
+
+  async function refresh() {
+    if (!clip) return;
     const { run, id } = clip;
-    const changes = { ...refused, ...fresh };
-    refused = null;
-    marks = { ...marks, ...changes };
-    drawChoices();
-    saveState.textContent = "Saving…";
-    unsaved += 1;
-    const saved = await inTurn("annotate", { run, clip: id, changes });
-    unsaved -= 1;
-    if (!saved) return id === clip.id && offerRetry(changes);
-    if (!unsaved && !refused) saveState.textContent = "Saved";
-    if (id === clip.id) drawHistory(saved.history);
-    onsaved(id, saved.marks, changes);
+    const found = await lookUp("annotation", { run, clip: id });
+    if (!found) return;
+    unsaved.belongTo(found.owner);
+    unsaved.learn(run, id, found.marks, found.asked);
+    draw();
+    drawHistory(found.history);
   }
 
-  function offerRetry(changes) {
-    refused = { ...refused, ...changes };
-    redraw(saveState, "Not saved. ", action("Try again", () => save({}), { class: "link" }));
-  }
-
-  async function undo() {
-    const undone = await inTurn("undo", { run: clip.run });
-    if (undone?.clip) onundone(undone.clip);
-    else if (undone) tell("There is nothing to undo in this run.");
-  }
-
-  function show(shown, stored) {
-    if (shown.id !== clip?.id) [saveState.textContent, refused] = ["", null];
-    else if (unsaved || refused) return;
-    [clip, marks] = [shown, stored.marks];
-    note.value = marks.note;
-    note.maxLength = stored.note_limit;
-    drawChoices();
-    drawHistory(stored.history);
+  // It needs no answer from the server, so the next key can apply at once.
+  function show(shown) {
+    if (!isOf(shown?.run, shown?.id)) [changed, typedOver, pastBox.hidden] = [false, null, true];
+    clip = shown;
+    overtake("annotation");
+    draw();
+    refresh();
   }
 
   const keys = {
-    ...Object.fromEntries([...LABEL_KEYS].map((key, index) => [key, () => clip.labels[index] && relabel(clip.labels[index])])),
-    0: () => marks.label && save({ label: null }),
-    f: flag,
+    ...Object.fromEntries([...LABEL_KEYS].map((key, index) => [key, () => clip?.labels[index] && relabel(clip.labels[index])])),
+    0: () => clip && marks().label && save({ label: null }),
+    f: () => clip && flag(),
     n: () => note.focus(),
-    u: undo,
   };
-  addEventListener("beforeunload", (event) => (unsaved || refused) && event.preventDefault());
-  return { node, show, keys, fetch: (run, id) => inTurn("annotation", { run, clip: id }) };
+  // Another browser tab may have annotated the open clip meanwhile.
+  addEventListener("focus", () => node.checkVisibility() && refresh());
+  return { node, show, draw, saved, isOf, keys };
 }

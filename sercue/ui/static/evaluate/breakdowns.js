@@ -7,6 +7,8 @@ function breakdownsPanel({ onpick, listRuns }) {
   let run = null;
   let drawing = null;
 
+  const look = (name, values) => lookUp(name, { run: shownRun(), ...values }, "breakdown");
+
   function choose(changes) {
     Object.assign(chosen, changes);
     draw();
@@ -26,7 +28,7 @@ function breakdownsPanel({ onpick, listRuns }) {
   async function slices() {
     const by = run.slice_columns.includes(chosen.by) ? chosen.by : run.slice_columns[0];
     const metric = chosen.metric ?? HEADLINE_METRIC;
-    const tables = await ask("slices", { run: shownRun(), by });
+    const tables = await look("slices", { by });
     return [
       el("div", { class: "row" },
         dropdown("Slice by", run.slice_columns.map((name) => [name, name.replaceAll("_", " ")]), by, (by) => choose({ by })),
@@ -47,7 +49,7 @@ function breakdownsPanel({ onpick, listRuns }) {
     const classifier = among(ours, chosen.classifier, ours.at(-1));
     const twin = earlier.id === place.run ? ours[0] : among(earlier.classifiers, classifier, earlier.classifiers[0]);
     const pair = { baseline: earlier.id, baseline_classifier: among(earlier.classifiers, chosen.baseline_classifier, twin), classifier };
-    const found = await ask("comparison", { run: shownRun(), ...pair });
+    const found = await look("comparison", pair);
     return [
       el("div", { class: "fields" },
         dropdown("Before: run", runs.map(({ id, title }) => [id, title]), earlier.id, (baseline) => choose({ baseline })),
@@ -76,8 +78,8 @@ function breakdownsPanel({ onpick, listRuns }) {
   async function draw() {
     const views = {
       "Per label": perClass,
-      "ROC curves": async () => sideBySide(await ask("roc", { run: shownRun() }), rocChart),
-      Reliability: async () => sideBySide(await ask("reliability", { run: shownRun() }), reliabilityChart),
+      "ROC curves": async () => sideBySide(await look("roc"), rocChart),
+      Reliability: async () => sideBySide(await look("reliability"), reliabilityChart),
       ...(run.slice_columns.length && { Slices: slices }),
       "Compare runs": comparison,
       ...(run.skipped && { [counted(run.skipped, "skipped clip")]: skipped }),
@@ -85,6 +87,7 @@ function breakdownsPanel({ onpick, listRuns }) {
     redraw(buttons, Object.keys(views).map((view) =>
       action(view, () => choose({ view: view === chosen.view ? null : view }),
         { class: "button disclosure", "aria-expanded": view === chosen.view })));
+    overtake("breakdown");
     const turn = (drawing = views[chosen.view]?.());
     const content = await turn;
     if (turn !== drawing) return;

@@ -2,9 +2,17 @@
 
 let offer = null; // the runs, corpora and models that this visitor may use
 let shown = null; // the overview of the run on screen
+let wanted = {}; // what the next overview is to draw besides the scores, even if a later one overtakes it
 
+const unsaved = unsavedQueue({
+  onchange: () => explorer.drawMarks(),
+  onsaved(entry, history) {
+    explorer.saved(entry, history);
+    if ("label" in entry.changes) rescore();
+  },
+});
 const setup = setupPanel({ start });
-const explorer = explorerPanel({ onselect: () => scores.draw(), onrelabel: () => showRun({ explore: false }) });
+const explorer = explorerPanel({ onselect: () => scores.draw(), onundone: rescore });
 const breakdowns = breakdownsPanel({ onpick: pick, listRuns: () => offer.runs });
 const scores = scoresPanel({
   onpick: pick,
@@ -12,13 +20,16 @@ const scores = scoresPanel({
     // A cell of the merged matrix is no cell of the plain one.
     if ("merged" in changes) place.filter = filled({ ...place.filter, true: "", predicted: "" });
     Object.assign(place, changes);
-    showRun();
+    const focused = document.activeElement.dataset.key;
+    leaveRun();
+    showRun().then(() => scores.node.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true }));
   },
   ontrain: !props.public && ((classifier) => openSetup({ ...shown.settings, train: classifier })),
 });
 const job = jobPanel({
-  onrun: (id, { takeOver }) => (takeOver || !place.run ? switchTo(id) : id === place.run && showRun({ explore: false })),
+  onrun: (id, { takeOver }) => (takeOver || !place.run ? switchTo(id) : id === place.run && rescore()),
   async onend({ run, corpus }, { takeOver }) {
+    withdraw("start");
     await (run && takeOver ? switchTo(run) : reload());
     if (corpus && !shown?.has_audio) openSetup({ corpus });
   },
@@ -34,7 +45,8 @@ function pick(filter) {
 }
 
 async function start(name, values) {
-  const started = await ask(name, values);
+  withdraw("job");
+  const started = await command(name, values, "start");
   if (!started) return;
   setup.node.hidden = true;
   job.follow(started.job, { leading: true });
@@ -51,22 +63,28 @@ function openSetup(wanted) {
 
 async function exportFile(suffix) {
   tell("Writing the file…");
-  const file = await ask("export", { run: shownRun(), suffix });
+  const run = shownRun();
+  await unsaved.flush();
+  const lacking = unsaved.waiting(run.id).length;
+  const file = await command("export", { run, suffix });
   if (!file) return;
   el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
-  tell(`Exported ${file.name}.`);
+  if (lacking) complain("unsaved", `Exported ${file.name} without ${counted(lacking, "unsaved change")}.`);
+  else tell(`Exported ${file.name}.`);
 }
 
 async function deleteRun() {
   if (!confirm("Delete this run? Your annotations are kept.")) return;
-  if (await ask("delete_run", { run: place.run })) switchTo("");
+  const { run } = place;
+  if ((await unsaved.settle(run, "Deleting the run")) && (await command("delete_run", { run }))) await switchTo("");
 }
 
 async function importFile() {
-  const [file] = importer.files;
-  const sent = file && (await upload(file).catch(() => tell(`${file.name} could not be uploaded.`, { failed: true })));
+  const [[file], { run }] = [importer.files, place];
   importer.value = "";
-  const imported = sent && (await ask("import_annotations", { run: place.run, upload: { path: sent.path, name: file.name } }));
+  if (!file || !(await unsaved.settle(run, "Importing"))) return;
+  const sent = await upload(file).catch(() => complain("import_annotations", `${file.name} could not be uploaded.`));
+  const imported = sent && (await command("import_annotations", { run, upload: { path: sent.path, name: file.name } }));
   if (!imported) return;
   tell(`Imported annotations for ${counted(imported.applied, "clip")}.${imported.unknown ? ` ${whole(imported.unknown)} more are not in this run.` : ""}`);
   showRun();
@@ -76,6 +94,7 @@ function drawRunBar() {
   const disclosure = (text, panel, open) => action(text, () => {
     if (panel.hidden) open();
     else panel.hidden = true;
+    if (setup.node.hidden) overtake("preview", "estimate_training", "start");
     drawRunBar();
   }, { class: "button disclosure", "aria-expanded": !panel.hidden });
   redraw(runBar,
@@ -107,22 +126,41 @@ function drawCaveats() {
 }
 
 async function showRun({ explore = true } = {}) {
-  const overview = await askLatest("overview", { run: shownRun(), merged: place.merged });
-  if (!overview) return;
-  [shown, results.hidden] = [overview, false];
-  const explored = explorer.show(shown, { explore });
+  wanted.explore ||= explore;
+  const overview = await lookUp("overview", { run: shownRun(), merged: place.merged });
+  if (overview) await drawRun(overview);
+}
+
+function rescore() {
+  return shown && !results.inert && showRun({ explore: false });
+}
+
+async function drawRun(overview) {
+  const { explore, fromLink } = wanted;
+  [shown, wanted, results.hidden, results.inert] = [overview, {}, false, false];
+  const explored = explorer.show(shown, { explore, fromLink });
   drawCaveats();
   scores.show(shown);
   breakdowns.show(shown);
   await explored;
 }
 
+// What is on screen no longer matches `place`, so it takes no input and no answer until it is redrawn.
+function leaveRun() {
+  results.inert = true;
+  explorer.leave();
+  overtake("overview", "intervals", "breakdown");
+}
+
 async function reload() {
-  offer = (await ask("offer")) ?? offer;
-  if (!offer) return;
+  const offered = await lookUp("offer");
+  if (!offered) return;
+  offer = offered;
+  unsaved.belongTo(offer.owner);
   if (place.run && !offer.runs.some(({ id }) => id === place.run)) {
-    tell("The run in this link is not on this machine.", { failed: true });
+    complain("link", "The run in this link is not on this machine.");
     Object.assign(place, { run: "", clip: "", filter: {} });
+    leaveRun();
   }
   place.run ||= offer.runs.find(({ done }) => done > 0)?.id ?? "";
   if (offer.job && !offer.job.ended) job.follow(offer.job);
@@ -133,16 +171,36 @@ async function reload() {
 }
 
 function switchTo(run) {
-  if (run !== place.run) Object.assign(place, { run, clip: "", filter: {}, merged: false });
+  if (run !== place.run) {
+    Object.assign(place, { run, clip: "", filter: {}, merged: false });
+    withdraw("link", "export", "delete_run", "import_annotations", "undo");
+    leaveRun();
+  }
   return reload();
 }
 
 async function followLink() {
+  const before = { ...place };
   readLink();
-  const linkedClip = place.clip;
-  await reload();
-  if (linkedClip && shown) explorer.reveal();
+  withdraw("link");
+  // Back and Forward bring the scroll position with them.
+  const revealing = place.clip && !(shown && history.state?.visited);
+  if (shown && !results.inert && ["run", "corrected", "merged"].every((name) => place[name] === before[name])) {
+    const explored = explorer.show(shown, { explore: true, fromLink: true });
+    scores.draw();
+    await explored;
+  } else {
+    wanted.fromLink = true;
+    leaveRun();
+    await reload();
+  }
+  if (revealing && shown) explorer.reveal();
 }
+
+// A frame may not be allowed to write to the clipboard.
+const copyLink = () => navigator.clipboard.writeText(location.href).then(
+  () => tell("The link to this run, filter and clip is copied."),
+  () => complain("link", `The browser did not allow copying. The link is ${location.href}`));
 
 fill(sharing, {}, [
   action("Export CSV", () => exportFile(".csv")),
@@ -150,17 +208,22 @@ fill(sharing, {}, [
   action("Export Parquet", () => exportFile(".parquet")),
   action("Export HTML report", () => exportFile(".html")),
   action("Import annotations", () => importer.click()),
-  action("Copy link", () => navigator.clipboard.writeText(location.href).then(() => tell("The link to this run, filter and clip is copied.")),
-    { hidden: !navigator.clipboard }),
+  action("Copy link", copyLink, { hidden: !navigator.clipboard }),
   el("span", { class: "note" }, "Tables hold every prediction and your annotations."),
   !props.public && action("Delete run", deleteRun, { class: "link delete" }),
   importer,
 ]);
 element.append(el("div", { class: "stack" }, runBar, sharing, setup.node, job.node, results), notice);
-addEventListener("hashchange", () => location.hash.includes("run=") && followLink());
 // Nothing is fetched until the tab is first opened.
-let opening = null;
+let [opening, wasVisible] = [null, false];
+addEventListener("hashchange", () => {
+  if (!linked().run) return;
+  if (opening) followLink();
+  if (!element.checkVisibility()) document.querySelector('#tabs [data-tab-id="evaluate"]').click();
+});
 new ResizeObserver(() => {
-  if (element.checkVisibility()) opening ??= followLink();
-  if (shown) writeLink();
+  if (element.checkVisibility() === wasVisible) return;
+  wasVisible = !wasVisible;
+  opening ??= followLink();
+  if (shown) writeLink({ step: false });
 }).observe(element);

@@ -1,16 +1,17 @@
 // What else bears on the open clip: its raters, its dialogue and the clips that sound most like it.
 
-// One line of a list of clips. `clip.marks` are its annotations.
+// One line of a list of clips.
 function clipLine(clip, onclick, figure = clip.confidence) {
-  const { label, flagged, note } = clip.marks;
+  const { label, flagged, note } = unsaved.marksOf(place.run, clip.id);
+  const pending = unsaved.waiting(place.run, clip.id).length > 0;
   return el("li", {}, el("button", { class: "clip-line", "data-key": clip.id, "data-clip": clip.id, "aria-current": clip.id === place.clip, onclick },
     el("span", { class: "row spread" },
       el("span", { class: "said" }, emotionName(clip.label), clip.predicted && clip.predicted !== clip.label && [" → ", emotionName(clip.predicted)]),
-      figure != null && el("span", { class: "note" }, percent(figure))),
+      el("span", { class: "note" }, figure == null ? "no verdict" : percent(figure))),
     clip.text && el("span", { class: "line" }, clip.text),
     el("span", { class: "row spread" },
       el("span", { class: "note line" }, clip.id),
-      (label || flagged || note) && el("span", { class: "marks" }, [label && `now ${label}`, flagged && "⚑", note && "✎"].filter(Boolean).join(" ")))));
+      el("span", { class: "marks" }, [label && `now ${label}`, flagged && "⚑", note && "✎", pending && "(unsaved)"].filter(Boolean).join(" ")))));
 }
 
 const evidenceCard = (title, ...content) => el("section", { class: "card stack" }, el("h3", {}, title), content);
@@ -39,7 +40,7 @@ const turnSound = el("audio");
 
 function dialogueCard({ id, dialogue }, onopen) {
   async function listen(turn) {
-    const found = await askLatest("turn_sound", { run: shownRun(), turn: turn.id });
+    const found = await lookUp("turn_sound", { run: shownRun(), turn: turn.id });
     if (!found) return;
     turnSound.src = found.sound;
     turnSound.play().catch(() => {}); // a later click cuts this one short

@@ -1,27 +1,32 @@
 // The selected clips, a page at a time, beside the open one.
 
 const KEY_HELP = [["J K", "next, previous"], ["P", "play"], ["1–9", "label"], ["F", "flag"], ["N", "note"], ["U", "undo"]];
+const NO_CLIPS = { clips: [], offset: 0, total: 0, size: 0 };
 
-function explorerPanel({ onselect, onrelabel }) {
+function explorerPanel({ onselect, onundone }) {
   const [heading, sorting] = [el("div", { class: "row" }), el("div", { class: "row" })];
-  const [finer, differences] = [el("div", { class: "stack" }), el("div", { class: "stack" })];
+  const [finer, differences] = [el("div", { class: "stack" }), el("div", { class: "stack", hidden: true })];
   const [list, pager, steps] = [el("ul", { "aria-label": "Clips" }), el("div", { class: "row spread" }), el("div", { class: "row spread" })];
   const banner = el("div", { class: "banner" });
   const search = el("input", {
     type: "search", placeholder: "Search text or id", "aria-label": "Search transcripts and ids",
-    oninput: () => refine({ text: search.value }),
+    oninput() {
+      amending ||= search.value !== "" && "text" in linked(); // a search is one step for Back
+      refine({ text: search.value });
+    },
   });
-  const map = embeddingMap({ onregion: (region) => select({ region }), onclip: (id) => load({ around: id }) });
-  const opened = openedClip({ steps, banner, onopen: jumpTo, onsaved: markLine, onundone: showUndone });
+  const map = embeddingMap({ onregion: (region) => select({ region }), onclip: (id) => goTo({ around: id }) });
+  const annotation = annotationBar({ onundo: () => keys.press("u") });
+  const opened = openedClip({ steps, banner, onopen: jumpTo, annotation: annotation.node });
   const desk = el("div", { class: "desk" }, el("div", { class: "card stack listing" }, list, pager), opened.node);
   const node = el("section", { class: "stack explorer", tabindex: -1, "aria-label": "Explorer" },
     el("div", { class: "card stack" },
       el("div", { class: "row spread" }, heading, el("div", { class: "row tools" }, search, sorting)),
       finer, differences, map.node),
     desk);
+  const keys = keyQueue(node, { j: () => step(1), k: () => step(-1), u: () => keys.during(undo()), p: opened.play, ...annotation.keys });
   const unfolded = { filters: false, map: false };
-  let run = null;
-  let page = { clips: [], offset: 0, total: 0 };
+  let [run, page, loads] = [null, NO_CLIPS, 0];
 
   const position = () => page.clips.findIndex(({ id }) => id === place.clip);
   const refine = (changes) => select({ ...place.filter, ...changes });
@@ -56,16 +61,16 @@ function explorerPanel({ onselect, onrelabel }) {
       el("h2", {}, selectionTitle(place.filter)),
       el("span", { class: "badge total", role: "status" }, counted(total, "clip")),
       Object.keys(narrowing).length > 0 && action("Show all", () => select({}), { class: "link" }));
-    redraw(list, clips.map((clip) => clipLine(clip, () => open(clip.id))), !total && el("li", { class: "note" }, "No clip matches."));
+    redraw(list, clips.map((clip) => clipLine(clip, () => (keys.moving() ? goTo({ around: clip.id }) : open(clip)))), !total && el("li", { class: "note" }, "No clip matches."));
     redraw(pager,
-      action("‹", () => load({ offset: offset - size }), { "aria-label": "Previous page", disabled: offset === 0 }),
+      action("‹", () => goTo({ offset: offset - size }), { "aria-label": "Previous page", disabled: offset === 0 }),
       el("span", { class: "note" }, `${whole(offset + 1)}–${whole(offset + clips.length)} of ${whole(total)}`),
-      action("›", () => load({ offset: offset + size }), { "aria-label": "Next page", disabled: offset + size >= total }));
+      action("›", () => goTo({ offset: offset + size }), { "aria-label": "Next page", disabled: offset + size >= total }));
     pager.hidden = total <= size;
     redraw(steps,
       el("div", { class: "row" },
-        action("Previous", () => step(-1), { disabled: offset + at <= 0 }),
-        action("Next", () => step(1), { disabled: offset + at + 1 >= total }),
+        action("Previous", () => keys.press("k"), { disabled: offset + at <= 0 }),
+        action("Next", () => keys.press("j"), { disabled: offset + at + 1 >= total }),
         opened.autoplay,
         el("span", { class: "note" }, at < 0 ? "Not in this list" : `${whole(offset + at + 1)} of ${whole(total)}`)),
       el("p", { class: "note keys" }, KEY_HELP.map(([keys, job]) => el("span", {}, el("kbd", {}, keys), " ", job))));
@@ -73,73 +78,93 @@ function explorerPanel({ onselect, onrelabel }) {
     if (line) list.scrollTop = clamp(list.scrollTop, line.offsetTop + line.offsetHeight - list.clientHeight, line.offsetTop);
   }
 
-  function open(id = "") {
-    place.clip = id;
-    const shown = opened.show(id, run.labels, page.clips[position() + 1]?.id);
-    writeLink();
+  // `line` is a line of a list, or nothing.
+  function open(line) {
+    place.clip = line?.id ?? "";
+    annotation.show(line && { run: place.run, id: line.id, label: line.original_label, labels: run.labels });
+    opened.show(place.clip, page.clips[position() + 1]?.id);
     drawList();
     map.paint();
-    return shown;
+    writeLink();
   }
 
   // Shows the page at `offset`, or the one that holds the clip `around`, and opens a clip of it.
-  async function load({ offset = 0, around = "", pick = 0 }) {
-    const found = await askLatest("list_clips", { run: shownRun(), selection: selectionOf(place.filter), offset, around });
-    if (!found) return;
-    page = found;
-    await open(found.around ?? page.clips.at(pick)?.id);
+  async function fetchPage({ offset = 0, around = "", pick = 0 }) {
+    const turn = ++loads;
+    // Nothing may be typed into the note of a clip that the visitor has left.
+    const leaving = !annotation.isOf(place.run, around);
+    if (leaving && annotation.node.contains(document.activeElement)) node.focus({ preventScroll: true });
+    annotation.node.inert = leaving;
+    const found = await lookUp("list_clips", { run: shownRun(), selection: selectionOf(place.filter), offset, around });
+    if (turn !== loads) return false;
+    annotation.node.inert = false;
+    page = found ?? NO_CLIPS;
+    if (!found) differences.hidden = true;
+    for (const { id, marks } of [...page.clips, page.around].filter(Boolean)) unsaved.learn(place.run, id, marks, page.asked);
+    open(page.around ?? page.clips.at(pick));
+    return place.clip !== "";
   }
 
-  async function refresh(around) {
-    drawTools();
-    await load({ around });
-    const found = await askLatest("cue_differences", { run: shownRun(), selection: selectionOf(place.filter) });
+  // Keys that still wait were meant for the clip that this replaces.
+  function goTo(target) {
+    keys.abandon();
+    return keys.during(fetchPage(target));
+  }
+
+  async function drawDifferences() {
     const { true: truth, predicted } = place.filter;
-    const content = found && !(truth && truth === predicted) && cueDifferences(found.cues);
+    differences.setAttribute("aria-busy", true);
+    const found = await lookUp("cue_differences", { run: shownRun(), selection: selectionOf(place.filter) });
+    if (!found) return;
+    const content = !(truth && truth === predicted) && cueDifferences(found.cues);
     redraw(differences, content);
+    differences.setAttribute("aria-busy", false);
     differences.hidden = !content;
+  }
+
+  function refresh(around) {
+    drawTools();
+    const listed = goTo({ around });
+    drawDifferences();
+    return listed;
   }
 
   function step(by) {
     const { clips, offset, total, size } = page;
     const at = position() + by;
-    if (clips[at]) open(clips[at].id);
-    else if (offset + at >= 0 && offset + at < total) load({ offset: offset + by * size, pick: by < 0 ? -1 : 0 });
+    if (clips[at]) open(clips[at]);
+    else if (offset + at >= 0 && offset + at < total) keys.during(fetchPage({ offset: offset + by * size, pick: by < 0 ? -1 : 0 }));
   }
 
   function jumpTo(id) {
     desk.scrollIntoView();
-    load({ around: id });
+    goTo({ around: id });
   }
 
-  function showUndone(id) {
-    jumpTo(id);
-    onrelabel();
+  async function undo() {
+    const [turn, id] = [++loads, place.run];
+    const undone = (await unsaved.settle(id, "Undo")) && (await command("undo", { run: id }));
+    if (!undone) return false;
+    if (!undone.clip) tell("There is nothing to undo in this run.");
+    else onundone();
+    if (!undone.clip || turn !== loads) return true;
+    desk.scrollIntoView();
+    return fetchPage({ around: undone.clip });
   }
 
   // A relabelled clip keeps its place in the list, so the keys go on from where they were.
-  function markLine(id, marks, changes) {
-    page.clips = page.clips.map((clip) => (clip.id === id ? { ...clip, marks } : clip));
-    drawList();
-    if ("label" in changes) onrelabel();
+  function drawMarks() {
+    annotation.draw();
+    if (run) drawList();
   }
 
-  // The keys work while the explorer has the focus or fills most of the window.
-  function press(event) {
-    const { top, bottom } = node.getBoundingClientRect();
-    const attended = node.contains(event.target) || (top < innerHeight / 2 && bottom > innerHeight / 2);
-    const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
-    if (!attended || typing || event.ctrlKey || event.metaKey || event.altKey) return;
-    const keys = { j: () => step(1), k: () => step(-1), ...(!opened.node.hidden && opened.keys) };
-    const pressed = keys[event.key.toLowerCase()];
-    if (!pressed) return;
-    event.preventDefault();
-    pressed();
+  // What was asked about the list on screen must not draw, once the visitor is going elsewhere.
+  function leave() {
+    loads += 1;
+    keys.abandon();
+    overtake("list_clips", "cue_differences", "embedding_map");
+    opened.stopWaiting();
   }
-
-  addEventListener("keydown", press);
-  // Another browser tab may have annotated the open clip meanwhile.
-  addEventListener("focus", () => node.checkVisibility() && place.clip && open(place.clip));
 
   function reveal() {
     node.focus({ preventScroll: true });
@@ -147,12 +172,16 @@ function explorerPanel({ onselect, onrelabel }) {
   }
 
   // Without `explore` the list is left alone, so that it does not shift under the visitor.
-  function show(overview, { explore }) {
+  function show(overview, { explore, fromLink }) {
     run = overview;
     const first = Object.keys(run.scores).at(-1);
-    if (!(place.filter.classifier in run.scores)) place.filter = { classifier: first, wrong: first };
+    if (!Object.keys(place.filter).length) place.filter = { wrong: first };
+    if (!(place.filter.classifier in run.scores)) place.filter = { ...place.filter, classifier: first };
+    // A link's filters are shown where they can be changed.
+    unfolded.filters ||= fromLink && FINER_FILTERS.some((name) => name !== "wrong" && place.filter[name]);
+    unfolded.map ||= fromLink && Boolean(place.filter.region);
     return explore && refresh(place.clip);
   }
 
-  return { node, banner, show, select, reveal };
+  return { node, banner, show, select, reveal, leave, drawMarks, saved: annotation.saved };
 }

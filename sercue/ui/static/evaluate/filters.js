@@ -2,7 +2,7 @@
 
 const CONFIDENCE_RANGES = [["", "Any"], ["0.8,1", "80% or more"], ["0.5,0.8", "50 to 80%"], ["0,0.5", "50% or less"]];
 const AGREEMENT_RANGES = [["", "Any"], ["0.75,1", "75% or more"], ["0.5,1", "Half or more"], ["0,0.5", "Half or less"], ["0,0.25", "25% or less"]];
-const FINER_FILTERS = ["wrong", "confidence", "agreement", "speaker", "category", "disagree", "annotated"];
+const FINER_FILTERS = ["wrong", "confidence", "agreement", "speaker", "category", "disagree", "unanswered", "annotated"];
 
 // A link holds every filter as text.
 function selectionOf(filter) {
@@ -10,10 +10,11 @@ function selectionOf(filter) {
   return { ...filled(filter), ...Object.fromEntries(lists.map((name) => [name, filter[name].split(",")])) };
 }
 
-function selectionTitle({ classifier, true: truth, predicted, wrong, change, region }) {
+function selectionTitle({ classifier, true: truth, predicted, wrong, change, region, unanswered }) {
   if (truth && truth === predicted) return [emotionName(truth), ` recognised by ${classifierName(classifier)}`];
   if (truth && predicted) return [emotionName(truth), " taken for ", emotionName(predicted), ` by ${classifierName(classifier)}`];
   if (change) return `What ${classifierName(classifier)} ${change === "fixed" ? "fixed" : "broke"}`;
+  if (unanswered) return `No verdict from ${classifierName(classifier)}`;
   if (region) return "Selected on the map";
   const titles = { any: "Mistakes of any classifier", all: "Mistakes of every classifier", none: "Clips that all got right" };
   return wrong ? titles[wrong] ?? `Mistakes of ${classifierName(wrong)}` : "All clips";
@@ -22,7 +23,10 @@ function selectionTitle({ classifier, true: truth, predicted, wrong, change, reg
 function finerFilters(run, refine) {
   const { filter } = place;
   const classifiers = Object.keys(run.scores);
-  const menu = (title, name, choices) => dropdown(title, choices, filter[name] ?? "", (value) => refine({ [name]: value }));
+  // A link may hold a value that the menu does not offer.
+  const menu = (title, name, choices, chosen = filter[name] ?? "") =>
+    dropdown(title, choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]], chosen,
+      (value) => refine({ [name]: value }));
   const tick = (text, name) => checkbox(text, Boolean(filter[name]), (value) => refine({ [name]: value }));
   const categories = Object.entries(run.categories).flatMap(([cue, names]) =>
     names.map((name) => [`${cue}:${name}`, `${CUES[cue].title}: ${name}`]));
@@ -39,7 +43,9 @@ function finerFilters(run, refine) {
         refine({ cue, category });
       })),
     el("div", { class: "row" },
-      classifiers.length > 1 && tick("The classifiers disagree", "disagree"), tick("Annotated", "annotated")),
+      classifiers.length > 1 && tick("The classifiers disagree", "disagree"),
+      (filter.unanswered || run.unanswered[filter.classifier] > 0) && tick("No verdict", "unanswered"),
+      tick("Annotated", "annotated")),
   ];
 }
 

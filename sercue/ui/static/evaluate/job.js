@@ -4,7 +4,7 @@ const POLL_MS = 700;
 
 function jobPanel({ onrun, onend }) {
   const [title, state, bar] = [el("h2"), el("span", { class: "note" }), el("progress", { "aria-label": "Progress" })];
-  const cancel = action("Cancel", () => ask("cancel_job").then(() => (cancel.disabled = true)));
+  const cancel = action("Cancel", () => command("cancel_job").then((asked) => (cancel.disabled = Boolean(asked))));
   const node = el("section", { class: "card stack job", hidden: true, "aria-label": "Current job" },
     el("div", { class: "row spread" }, el("div", {}, title, state), cancel), bar);
 
@@ -28,11 +28,14 @@ function jobPanel({ onrun, onend }) {
       if (job.saves > shown) await onrun(job.run, { takeOver: leading && !shown });
       shown = job.saves;
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      job = (await ask("current_job"))?.job;
+      job = (await lookUp("current_job"))?.job;
     }
     node.hidden = true;
-    if (job?.message) tell(job.message, { failed: job.failed });
-    if (job) onend(job, { takeOver: leading && !shown });
+    withdraw("cancel_job");
+    if (!job) complain("job", "The server was restarted, which ended the job. What was finished is kept.");
+    else if (job.failed) complain("job", job.message);
+    else if (job.message) tell(job.message);
+    onend(job ?? {}, { takeOver: leading && !shown });
   }
 
   return { node, follow };

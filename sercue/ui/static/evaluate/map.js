@@ -66,7 +66,7 @@ function embeddingMap({ onregion, onclip }) {
   onWidth(canvas, paint);
 
   async function show() {
-    const found = await askLatest("embedding_map", { run: shownRun(), selection: selectionOf(place.filter) });
+    const found = await lookUp("embedding_map", { run: shownRun(), selection: selectionOf(place.filter) });
     if (!found) return;
     [dots, selected] = [found.dots, new Set(found.selected)];
     redraw(caption,

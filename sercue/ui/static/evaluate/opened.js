@@ -1,46 +1,62 @@
 // The open clip: its annotation, the view that the Analyse tab shows, and the evidence around it.
 
-function openedClip({ onopen, onsaved, onundone, steps, banner }) {
-  const annotation = annotationBar({ onsaved, onundone });
-  const [viewBox, evidence] = [el("div", { class: "view-box" }), el("div", { class: "stack" })];
+function openedClip({ onopen, annotation, steps, banner }) {
+  const [viewBox, evidence] = [el("div", { class: "view-box" }), el("div", { class: "stack evidence" })];
   const drawView = clipView(viewBox);
   const node = el("div", { class: "stack opened", hidden: true },
-    el("div", { class: "card stack" }, steps, annotation.node), banner, viewBox, evidence);
+    el("div", { class: "card stack" }, steps, annotation), banner, viewBox, evidence);
   const autoplay = checkbox("Autoplay", false, () => {});
-  const play = () => viewBox.querySelector(".play")?.click();
   let ahead = null;
-  let wanted = null;
+  let [wanted, drawn] = [null, null]; // each is a question, as JSON
+  let [turns, playOnArrival] = [0, false];
 
   const question = (id) => ({ run: shownRun(), clip: id, classifier: place.filter.classifier });
+  const playDrawn = () => viewBox.querySelector(".play")?.click();
+  const play = () => (wanted === drawn ? playDrawn() : (playOnArrival = !playOnArrival));
+
   // The next clip is fetched while this one is heard. If that fails, it is asked for again in the open.
   function prefetch(id) {
-    ahead = id && { key: JSON.stringify(question(id)), answer: server.open_clip(question(id)) };
-  }
-  async function fetchClip(id) {
-    const early = ahead?.key === JSON.stringify(question(id)) && (await ahead.answer);
-    return early?.view ? early : ask("open_clip", question(id));
+    const asked = performance.now();
+    ahead = id && { key: JSON.stringify(question(id)), asked, answer: server.open_clip(question(id)) };
   }
 
-  async function show(id, labels, nextId) {
-    const run = place.run;
-    const turn = (wanted = id && Promise.all([fetchClip(id), annotation.fetch(run, id)]));
-    node.setAttribute("aria-busy", true);
-    const [clip, stored] = (await turn) || [];
-    if (turn !== wanted) return;
-    node.setAttribute("aria-busy", false);
-    node.hidden = !clip || !stored;
-    const another = node.dataset.opened !== id;
-    if (another) turnSound.pause();
-    node.dataset.opened = node.hidden ? "" : id;
-    if (node.hidden) return drawView(null);
+  async function fetchClip(id, turn) {
+    const { asked, answer } = ahead?.key === wanted ? ahead : {};
+    const early = await answer;
+    if (turn !== turns) return null;
+    return early?.view ? { ...early, asked } : lookUp("open_clip", question(id));
+  }
+
+  function draw(clip) {
     const hadFocus = node.contains(document.activeElement);
-    annotation.show({ run, id, label: clip.label, labels }, stored);
-    drawView({ ...clip.view, lead: place.filter.classifier });
-    redraw(evidence, dialogueCard(clip, onopen), votesCard(clip), neighboursCard(clip, onopen));
+    node.dataset.opened = clip?.id ?? "";
+    for (const { id, marks } of clip?.neighbours ?? []) unsaved.learn(place.run, id, marks, clip.asked);
+    drawView(clip && { ...clip.view, lead: place.filter.classifier });
+    redraw(evidence, clip && [dialogueCard(clip, onopen), votesCard(clip), neighboursCard(clip, onopen)]);
     if (hadFocus && !node.contains(document.activeElement)) node.closest("[tabindex]").focus({ preventScroll: true });
-    if (another && autoplay.control.checked) play();
-    prefetch(nextId);
   }
 
-  return { node, show, autoplay, keys: { ...annotation.keys, p: play } };
+  async function show(id, nextId) {
+    stopWaiting();
+    const turn = turns;
+    wanted = id && JSON.stringify(question(id));
+    node.hidden = !id;
+    if (node.dataset.opened !== id) turnSound.pause();
+    playOnArrival = node.dataset.opened !== id && autoplay.control.checked;
+    node.setAttribute("aria-busy", wanted !== drawn);
+    const clip = id ? await fetchClip(id, turn) : null;
+    if (turn !== turns) return;
+    drawn = wanted;
+    node.setAttribute("aria-busy", false);
+    draw(clip);
+    if (playOnArrival) playDrawn();
+    prefetch(clip && nextId);
+  }
+
+  function stopWaiting() {
+    turns += 1;
+    overtake("open_clip", "turn_sound");
+  }
+
+  return { node, show, stopWaiting, autoplay, play };
 }

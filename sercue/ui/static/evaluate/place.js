@@ -1,21 +1,26 @@
-// Where the visitor is, kept in the address so that a link reopens it.
+// Where the visitor is, kept in the address so that a link reopens it and Back returns to it.
 
 const place = { run: "", clip: "", corrected: false, merged: false, filter: {} };
+let amending = true; // the next address only completes the current one, so it is no step for Back
+
+const linked = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 function readLink() {
-  const { run = "", clip = "", corrected, merged, ...filter } =
-    Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const { run = "", clip = "", corrected, merged, ...filter } = linked();
   Object.assign(place, { run, clip, corrected: Boolean(corrected), merged: Boolean(merged), filter });
+  amending = true;
 }
 
 const filled = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => value));
 
 // The address names no run while another tab is showing.
-function writeLink() {
+function writeLink({ step = true } = {}) {
   const { filter, ...rest } = place;
-  const address = new URL(location);
-  address.hash = element.checkVisibility() ? new URLSearchParams(filled({ ...rest, ...filter })) : "";
-  history.replaceState(history.state, "", address);
+  const [address, visible] = [new URL(location), element.checkVisibility()];
+  address.hash = visible ? new URLSearchParams(filled({ ...rest, ...filter })) : "";
+  const isStep = step && visible && !amending && address.href !== location.href;
+  history[isStep ? "pushState" : "replaceState"]({ visited: true }, "", address);
+  if (step) amending = false;
 }
 
 const shownRun = () => ({ id: place.run, corrected: place.corrected });

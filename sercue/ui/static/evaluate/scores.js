@@ -16,6 +16,7 @@ function scoresPanel({ onpick, onchange, ontrain }) {
   function card(classifier) {
     const scores = run.scores[classifier];
     const missing = run.missing_labels[classifier];
+    const unanswered = run.unanswered[classifier];
     const listeners = run.listeners?.[classifier];
     const { seen_speakers, leaks_speakers } = run.info;
     const familiar = seen_speakers.length ? "Trained on these speakers" : leaks_speakers && "The split leaks speakers";
@@ -32,6 +33,9 @@ function scoresPanel({ onpick, onchange, ontrain }) {
       listeners && el("p", { class: "note" },
         `Among these labels, the corpus's listeners reach ${points(listeners[HEADLINE_METRIC])}% unweighted accuracy on `,
         listeners.clips < scores.clips ? `the ${counted(listeners.clips, "clip")} with such votes.` : "these clips."),
+      unanswered > 0 && el("p", { class: "note" },
+        `Not scored: ${counted(unanswered, "clip")} on which it gave no verdict. `,
+        action("Show them", () => onpick({ classifier, unanswered: true }), { class: "link", "data-key": `unanswered ${classifier}` })),
       missing.length > 0 && el("p", { class: "note" },
         `It cannot say ${missing.join(" or ")}, so those clips are not scored. `,
         ontrain && run.settings.corpus && action("Train on this corpus", () => ontrain(classifier), { class: "link" })));
@@ -66,10 +70,11 @@ function scoresPanel({ onpick, onchange, ontrain }) {
 
   async function show(overview) {
     [run, intervals] = [overview, null];
+    overtake("intervals");
     draw();
     if (!run.info.finished || place.merged) return;
-    const found = await askLatest("intervals", { run: shownRun() });
-    if (!found || run !== overview) return;
+    const found = await lookUp("intervals", { run: shownRun() });
+    if (!found) return;
     intervals = found;
     draw();
   }

@@ -9,7 +9,13 @@ function setupPanel({ start }) {
     type: "text", placeholder: "The path of a folder or a table", spellcheck: "false",
     onchange: () => chooseCorpus(corpusPath.value.trim()),
   });
-  const modelName = el("input", { type: "text", oninput: () => (training.name = modelName.value) });
+  const modelName = el("input", {
+    type: "text",
+    oninput() {
+      training.name = modelName.value;
+      withdraw("start");
+    },
+  });
   const form = el("div", { class: "stack" });
   const node = el("section", { class: "card stack setup", tabindex: -1, "aria-label": "New run", hidden: true },
     el("h2", {}, "New run"), !props.public && field("Corpus: a path, or one of those listed", corpusPath), form);
@@ -27,7 +33,8 @@ function setupPanel({ start }) {
     Object.assign(choice, changes);
     preview = preview && { ...preview, waiting: true };
     draw();
-    const turn = (asking = choice.corpus ? ask("preview", { choice }) : null);
+    overtake("preview", "estimate_training", "start");
+    const turn = (asking = choice.corpus ? lookUp("preview", { choice }) : null);
     const found = await turn;
     if (turn !== asking) return;
     preview = found;
@@ -40,7 +47,9 @@ function setupPanel({ start }) {
     Object.assign(training, changes, { seconds: null });
     draw();
     if (!training.open || !preview?.training_clips) return;
-    training.seconds = (await askLatest("estimate_training", { choice, adapter: training.adapter }))?.seconds;
+    const found = await lookUp("estimate_training", { choice, adapter: training.adapter });
+    if (!found) return;
+    training.seconds = found.seconds;
     draw();
   }
 
