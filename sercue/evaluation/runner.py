@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sercue import cache, protocols
+from sercue import cache, hub, protocols
 from sercue.analysis import Analyzer
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split, make_split
@@ -53,10 +53,12 @@ def evaluate_in_steps(
         raise SercueError(f"{corpus.name} has a cue table and no audio for Whisper to transcribe.")
     parts = make_split(corpus, split)
     outputs, unavailable = _outputs(corpus, analyzer, classifiers)
+    reads = outputs.keys() != {"whisper_kan"}
+    llm = hub.fingerprint(analyzer.model.speechcue.base) if reads else None
     info = new_run(
         corpus,
         parts,
-        fingerprint=cache.key(analyzer.fingerprint, list(outputs)),
+        fingerprint=cache.key(analyzer.fingerprint, llm, list(outputs)),
         name=name,
         model=analyzer.model.name,
         protocol=protocol or protocols.default_protocol(parts),

@@ -124,8 +124,4 @@ class EncoderWithLlm(nn.Module):
             sequences.append(torch.cat([heard.float(), prompt.float()]))
         # Padding comes last, where no earlier token of a causal model can see it.
         padded = pad_sequence(sequences, batch_first=True)
-        hidden = lm.base_model(inputs_embeds=padded, use_cache=False).last_hidden_state
-        last = hidden[list(range(len(clips))), [len(sequence) - 1 for sequence in sequences]]
-        with torch.autocast(last.device.type, enabled=False):
-            logits: Tensor = last.float() @ words.T + self.scorer.word_bias
-        return logits
+        return self.scorer.after(list(map(len, sequences)), inputs_embeds=padded)
