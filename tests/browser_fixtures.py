@@ -2,25 +2,50 @@
 
 import shutil
 import socket
+from contextlib import contextmanager
 
 import pytest
 
 PATIENCE_MS = 120_000  # the first test may have to download and load the models
+WATCH_MICROPHONE = """if (navigator.mediaDevices) {
+    const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+    window.tracks = [];
+    navigator.mediaDevices.getUserMedia = async (wishes) => {
+        const stream = await open(wishes);
+        tracks.push(...stream.getTracks());
+        return stream;
+    };
+}"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def launched(policy=None, **options):
+    """The page, served from this process on the models that the other tests use."""
+    from sercue.ui import access, loading, page
+    from sercue.ui.server import launch
+
+    with pytest.MonkeyPatch.context() as patch:
+        if policy:
+            patch.setattr(access, "policy", policy)
+        loading.start(access.analyzer()).result()  # Python aborts if it exits during a load
+        app = page.build()
+        launch(app, server_port=free_port(), prevent_thread_lock=True, quiet=True, **options)
+        try:
+            yield app
+        finally:
+            app.close()
 
 
 @pytest.fixture(scope="session")
 def server(private_home):
-    """The page's address. It runs in this process, on the models that the other tests use."""
-    from sercue.ui import access, loading, page
-    from sercue.ui.server import launch
-
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    loading.start(access.analyzer()).result()  # Python aborts if it exits in the middle of a load
-    app = page.build()
-    launch(app, server_port=port, prevent_thread_lock=True, quiet=True)
-    yield app.local_url
-    app.close()
+    """The page's address."""
+    with launched() as app:
+        yield app.local_url
 
 
 @pytest.fixture(scope="session")
@@ -30,35 +55,47 @@ def microphone(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def browser(microphone):
+def driver():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),  # None: the one that Playwright installed
-            args=[
-                "--disable-background-networking",
-                "--use-fake-ui-for-media-stream",
-                "--use-fake-device-for-media-stream",
-                f"--use-file-for-fake-audio-capture={microphone}%noloop",
-            ],
-        )
+        yield playwright
 
 
-@pytest.fixture
-def page(server, browser):
-    """A new visitor. The test fails on a script error or on a request to anyone but the server."""
+@pytest.fixture(scope="session")
+def browser(driver, microphone):
+    return driver.chromium.launch(
+        executable_path=shutil.which("chromium"),  # None: the one that Playwright installed
+        args=[
+            "--disable-background-networking",
+            "--use-fake-ui-for-media-stream",
+            "--use-fake-device-for-media-stream",
+            f"--use-file-for-fake-audio-capture={microphone}%noloop",
+        ],
+    )
+
+
+@contextmanager
+def visiting(browser, address, *others, first_script=""):
+    """A new visitor. The test fails on a script error or on a request to any other address."""
     context = browser.new_context(viewport={"width": 1366, "height": 900})
     context.set_default_timeout(PATIENCE_MS)
+    context.add_init_script(f"{WATCH_MICROPHONE};{first_script};")
     faults, addresses = [], []
     context.on("weberror", lambda fault: faults.append(fault.error))
     context.on("request", lambda request: addresses.append(request.url))
     page = context.new_page()
     # Gradio catches what a widget's script throws, and only logs it.
     page.on("console", lambda line: line.text.startswith("Error ") and faults.append(line.text))
-    page.goto(server)
-    yield page
-    context.close()
+    with context:
+        page.goto(address)
+        yield page
     assert not faults
-    assert not [url for url in addresses if not url.startswith((server, "data:", "blob:"))]
+    assert not [x for x in addresses if not x.startswith((address, *others, "data:", "blob:"))]
+
+
+@pytest.fixture
+def page(server, browser):
+    with visiting(browser, server) as page:
+        yield page

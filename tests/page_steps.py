@@ -1,7 +1,9 @@
-"""What a visitor does and sees on the Analyse tab."""
+"""What a visitor does and sees on the Analyse, Conversation and Live tabs."""
 
+import soundfile
 from playwright.sync_api import expect
 
+from sercue.audio import SAMPLE_RATE
 from sercue.storage import ASSETS
 
 TIMETABLE = ASSETS / "examples" / "synthetic-timetable.ogg"
@@ -18,6 +20,28 @@ def wait_for_verdicts(page):
 def open_panel(page, title):
     page.get_by_role("button", name=title).click()
     return page.locator(".panel", has=page.get_by_role("button", name=title))
+
+
+def open_tab(page, title):
+    page.get_by_role("tab", name=title).click()
+    return page.locator(f"#{title.lower()}-view")
+
+
+def upload_recording(page, path, samples):
+    soundfile.write(path, samples.T, SAMPLE_RATE)
+    page.locator("#conversation-source input[type=file]").set_input_files(path)
+
+
+def wait_for_utterances(view, count):
+    done = view.locator("[data-state=done] .progress")
+    expect(done).to_have_text(f"{count} utterance{'s' * (count != 1)}")
+
+
+def log_in(page, name="ann"):
+    page.get_by_label("username").fill(name)
+    page.get_by_label("password").fill("secret")
+    page.get_by_role("button", name="Login").click()
+    expect(page.get_by_role("tab", name="Evaluate")).to_be_visible()
 
 
 def shown(bars):

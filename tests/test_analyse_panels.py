@@ -56,6 +56,30 @@ def test_what_if_raises_the_voice_by_the_chosen_interval(page):
     expect(panel.locator(".changed [data-classifier]")).to_have_count(2)
 
 
+def test_a_tempo_can_be_typed(page):
+    upload(page, TIMETABLE)
+    panel = open_panel(page, "What if, for the voice")
+    seconds = float(panel.locator(".original [role=slider]").get_attribute("aria-valuemax"))
+    box = panel.get_by_role("spinbutton", name="Tempo")
+    box.fill("")
+    box.press_sequentially("0.8", delay=400)
+    page.wait_for_function(
+        "([chart, end]) => Math.abs(document.querySelector(chart).ariaValueMax - end) < 0.2",
+        arg=["#what-if-voice .changed [role=slider]", seconds / 0.8],
+    )
+    expect(box).to_have_value("0.8")
+    assert page.locator(".toast-body, .problem").count() == 0
+
+
+def test_what_if_says_why_the_llm_has_no_verdict_until_it_has_one(page, corpora):
+    upload(page, next(corpora.glob("emodb/wav/03a01Nc.*")))
+    panel = open_panel(page, "What if, for SpeechCueLLM")
+    expect(panel.get_by_role("alert")).to_contain_text("This is German")
+    upload(page, TIMETABLE)
+    expect(panel.locator(".answer .verdict")).to_be_visible()
+    assert panel.get_by_role("alert").count() == 0
+
+
 def test_inside_the_kan_shows_moments_words_and_curves(page, analyzer):
     upload(page, TIMETABLE)
     panel = open_panel(page, "Inside the KAN")
@@ -75,6 +99,7 @@ def test_a_calibration_is_kept_by_one_browser_and_can_be_carried_to_another(page
     for line, take in zip(SCRIPT.values(), takes, strict=False):
         expect(panel.locator(".line")).to_contain_text(line)
         panel.locator(".recorder input").set_input_files(take)
+    expect(panel.locator(".line")).to_have_text("Calibration is done.")
     with page.expect_download() as download:
         panel.get_by_role("link", name="Download").click()
     saved = download.value.path()
@@ -100,7 +125,10 @@ def test_a_calibration_is_kept_by_one_browser_and_can_be_carried_to_another(page
     expect(reference).to_contain_text("male voices")
     page.reload()
     upload(page, TIMETABLE)
+    wait_for_verdicts(page)
     expect(reference).to_contain_text("male voices")
+    expect(open_panel(page, "Calibrate to my voice").locator(".line")).to_contain_text("The bus")
+    expect(panel.get_by_role("button", name="Forget")).to_have_count(0)
 
 
 @pytest.mark.parametrize("path", [str(TIMETABLE), "", "\0", None, "x" * 5000], ids=range(5))

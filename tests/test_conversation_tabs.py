@@ -1,29 +1,27 @@
 import csv
+import re
 
+import numpy as np
+import parselmouth
 import pytest
 import soundfile
 from axe_playwright_python.sync_playwright import Axe
+from page_steps import open_tab, upload_recording, wait_for_utterances
+from parselmouth.praat import call
 from playwright.sync_api import expect
-from signals import dialogue, noise
+from signals import dialogue, line, noise, silence
 
-from sercue import limits
+from sercue import audio, limits
 from sercue.audio import SAMPLE_RATE
+from sercue.conversations.live import LiveStream
 from sercue.errors import SercueError
 from sercue.ui.conversations import sessions
 
 
-def open_tab(page, title):
-    page.get_by_role("tab", name=title).click()
-    return page.locator(f"#{title.lower()}-view")
-
-
-def upload(page, path, samples):
-    soundfile.write(path, samples.T, SAMPLE_RATE)
-    page.locator("#conversation-source input[type=file]").set_input_files(path)
-
-
-def wait_for(view, count):
-    expect(view.locator("[data-state=done] .progress")).to_have_text(f"{count} utterances")
+def exported(view, kind):
+    with view.page.expect_download() as download:
+        view.get_by_role("button", name=kind).click()
+    return download.value.suggested_filename, download.value.path().read_text("utf-8-sig")
 
 
 def assert_accessible(page, selector):
@@ -32,13 +30,13 @@ def assert_accessible(page, selector):
 
 def test_a_call_is_split_opened_corrected_and_exported(page, tmp_path):
     view = open_tab(page, "Conversation")
-    upload(page, tmp_path / "hiss.wav", noise(2))
+    upload_recording(page, tmp_path / "hiss.wav", noise(2))
     expect(view.locator(".problem")).to_contain_text("No speech")
 
-    upload(page, tmp_path / "call.flac", dialogue([1, 2])[0])
+    upload_recording(page, tmp_path / "call.flac", dialogue([1, 2])[0])
     view.get_by_label("Two speakers").check()
     expect(view.locator(".utterances b")).to_have_text(["A:", "B:"])
-    wait_for(view, 2)
+    wait_for_utterances(view, 2)
     expect(view.locator("rect.utterance")).to_have_count(4)
 
     view.locator("rect.utterance[data-index='0']").first.click()
@@ -48,7 +46,7 @@ def test_a_call_is_split_opened_corrected_and_exported(page, tmp_path):
     view.get_by_label("Transcript").fill("=<i>Where</i> are they?")
     view.get_by_role("button", name="Correct").click()
     expect(view.locator(".said").first).to_have_text("Mum: =<i>Where</i> are they?")
-    wait_for(view, 2)
+    wait_for_utterances(view, 2)
     view.locator(".utterances button").last.click()
     expect(view.locator(".opened .transcript")).to_contain_text("coat")
     expect(view.locator(".prompt pre")).to_contain_text("Mum: =<i>Where</i> are they?")
@@ -71,6 +69,106 @@ def test_the_example_fills_in_and_can_be_paused(page):
     expect(view.locator(".said").nth(1)).to_contain_text("B: I think")
 
 
+def test_corrections_outlive_another_split_a_bad_file_and_a_reload(page, tmp_path):
+    def expect_corrected(first, second):
+        expect(view.locator(".said")).to_have_text([first, re.compile(second)])
+        wait_for_utterances(view, 2)
+
+    view = open_tab(page, "Conversation")
+    upload_recording(page, tmp_path / "call.flac", dialogue([1, 2])[0])
+    wait_for_utterances(view, 2)
+    view.locator(".utterances button").first.click()
+    view.get_by_label("Transcript").fill("My own words.")
+    view.get_by_role("button", name="Correct").click()
+    expect_corrected("My own words.", "^I think")
+    view.get_by_label("Two speakers").check()
+    expect_corrected("A: My own words.", "^B: ")
+
+    (tmp_path / "notes.wav").write_text("not audio")
+    page.locator("#conversation-source input").set_input_files(tmp_path / "notes.wav")
+    expect(view.locator(".problem")).to_contain_text("notes.wav")
+    upload_recording(page, tmp_path / "hiss.wav", noise(2))
+    expect(view.locator(".problem")).to_contain_text("No speech")
+    expect_corrected("A: My own words.", "^B: ")
+
+    page.reload()
+    open_tab(page, "Conversation")
+    expect_corrected("A: My own words.", "^B: ")
+    view.get_by_label("Two speakers").uncheck()
+    expect_corrected("My own words.", "^I think")
+
+
+def test_a_clip_too_long_for_analyse_is_offered_to_conversation(page, tmp_path):
+    samples = np.concatenate([line(1), silence(limits.MAX_CORPUS_CLIP_SECONDS)])
+    soundfile.write(tmp_path / "long.flac", samples, SAMPLE_RATE)
+    page.locator("#source input").set_input_files(tmp_path / "long.flac")
+    expect(page.locator("#clip .problem")).to_contain_text("long.flac is longer than")
+    page.get_by_role("button", name="Open it in Conversation").click()
+    expect(page.locator("#conversation-view .said")).to_contain_text("keys")
+    expect(page.locator("#conversation-view .said")).to_be_visible()
+
+
+def test_a_turn_in_german_is_shown_and_exported_without_the_llms_verdict(
+    page, corpora, microphone, tmp_path
+):
+    german = audio.load(next(corpora.glob("emodb/wav/03a01Nc.*")))
+    samples = np.concatenate([silence(1), german, silence(1.5), line(1), silence(1)])
+    view = open_tab(page, "Conversation")
+    upload_recording(page, tmp_path / "mixed.flac", samples)
+    wait_for_utterances(view, 2)
+    expect(view.locator(".heard-as").first).to_have_text("no verdict")
+    expect(view.locator("rect.utterance")).to_have_count(3)
+    view.locator(".utterances button").first.click()
+    expect(view.locator(".opened [data-classifier=speechcue]")).to_contain_text("This is German")
+
+    rows = list(csv.DictReader(exported(view, "CSV")[1].splitlines()))
+    assert [bool(row["speechcue"]) for row in rows] == [False, True]
+    assert "German" in rows[0]["speechcue_withheld"] and rows[0]["whisper_kan"]
+    assert exported(view, "WebVTT")[1].count("speechcue: no verdict") == 1
+    (tmp_path / "mixed.TextGrid").write_text(exported(view, "TextGrid")[1], "utf-8")
+    grid = parselmouth.read(str(tmp_path / "mixed.TextGrid"))
+    labels = [call(grid, "Get label of interval", 2, place) for place in (2, 4)]
+    assert labels == ["", rows[1]["speechcue"]]
+
+    soundfile.write(microphone, np.concatenate([silence(1), german, silence(1)]), SAMPLE_RATE)
+    view = open_tab(page, "Live")
+    view.get_by_role("button", name="Start listening").click()
+    expect(view.locator(".verdicts [data-classifier=speechcue]")).to_contain_text("No verdict")
+
+
+def test_live_goes_on_after_a_stop_and_marks_an_early_export(page, microphone):
+    soundfile.write(microphone, dialogue([1])[0].sum(0), SAMPLE_RATE)
+    view = open_tab(page, "Live")
+    view.get_by_role("button", name="Start listening").click()
+    wait_for_utterances(view, 1)
+    for kind in ("CSV", "WebVTT", "TextGrid"):
+        name, text = exported(view, kind)
+        assert name.startswith("live-partial.") and "Exported before the end" in text
+    expect(view.locator(".notice")).to_contain_text("partial")
+
+    view.get_by_role("button", name="Stop").click()
+    soundfile.write(microphone, dialogue([2])[0].sum(0), SAMPLE_RATE)
+    view.get_by_role("button", name="Start listening").click()
+    expect(view.locator(".said")).to_contain_text(["keys", "coat"])
+    view.get_by_role("button", name="Stop").click()
+    expect(view.get_by_role("button", name="Start listening")).to_be_enabled()
+    wait_for_utterances(view, 2)
+    name, text = exported(view, "CSV")
+    first, second = csv.DictReader(text.splitlines())
+    assert name == "live.csv" and "partial" not in first
+    assert float(second["start"]) > float(first["end"])
+
+    view.get_by_role("button", name="Clear").click()
+    expect(view.locator(".said")).to_have_count(0)
+
+
+def test_sound_that_comes_late_is_not_skipped():
+    stream, (samples, spans) = LiveStream(), dialogue([1, 2, 3, 4])
+    stream.hear(samples.sum(0), late=True)
+    starts = [utterance.start for utterance in iter(stream.next_utterance, None)]
+    assert starts == pytest.approx([start for start, _ in spans], abs=0.3)
+
+
 def test_live_speech_gets_contours_and_verdicts_while_the_microphone_is_open(
     page, microphone, analyzer
 ):
@@ -81,7 +179,7 @@ def test_live_speech_gets_contours_and_verdicts_while_the_microphone_is_open(
     assert view.locator(".controls").bounding_box()["height"] < 120
     pitch = view.locator(".lane.pitch .contour")
     expect(pitch).not_to_have_attribute("d", "")
-    wait_for(view, 2)
+    wait_for_utterances(view, 2)
     expect(view.locator(".said")).to_contain_text(["keys", "coat"])
     expect(view.locator(".verdicts [data-classifier]")).to_have_count(3)
     assert_accessible(page, "#live-view")
@@ -94,13 +192,15 @@ def test_live_speech_gets_contours_and_verdicts_while_the_microphone_is_open(
 def test_the_longest_unused_conversation_makes_room():
     def add():
         seconds = limits.MAX_OPEN_AUDIO_SECONDS * 0.4
-        return sessions.add(sessions.Session("call", None, None, seconds))
+        return sessions.add(sessions.Session("ann", "call", None, None, seconds))
 
     first, second = add(), add()
-    sessions.get(first)
+    sessions.get(first, "ann")
     third = add()
     with pytest.raises(SercueError, match="no longer open"):
-        sessions.get(second)
+        sessions.get(second, "ann")
     for token in (first, third):
-        assert sessions.get(token).name == "call"
-        sessions.discard(token)
+        assert sessions.get(token, "ann").name == "call"
+        with pytest.raises(SercueError, match="no longer open"):
+            sessions.get(token, "ben")
+        sessions.discard(token, "ann")

@@ -22,18 +22,31 @@ def check_suffix(path: Path) -> str:
     return suffix
 
 
-def export(segments: Sequence[Segment], duration: float, path: Path) -> None:
-    """Write the format that the suffix names."""
+def export(
+    segments: Sequence[Segment], duration: float, path: Path, *, partial: bool = False
+) -> None:
+    """Write the format that the suffix names. A `partial` file says where it breaks off."""
     if not segments:
         raise SercueError("There is no utterance to export yet.")
+    reached = max(segment.end for segment in segments)
+    note = f"Exported before the end, at {_timestamp(reached)}" if partial else None
     match check_suffix(path):
         case ".csv":
-            content = spreadsheet.to_csv(pd.DataFrame(map(_row, segments)))
+            table = pd.DataFrame(map(_row, segments))
+            content = spreadsheet.to_csv(table.assign(partial=note) if note else table)
         case ".vtt":
-            content = "\n".join(["WEBVTT\n", *map(_subtitle, segments)]).encode()
+            header = f"WEBVTT\n\nNOTE Partial. {note}\n" if note else "WEBVTT\n"
+            content = "\n".join([header, *map(_subtitle, segments)]).encode()
         case _:
-            content = _text_grid(segments, duration).encode()
+            content = _text_grid(segments, max(duration, reached), note).encode()
     storage.write_bytes(path, content)
+
+
+def _labels(segment: Segment) -> dict[str, str]:
+    """By classifier. The label is empty where a verdict is withheld."""
+    analysis = segment.analysis
+    labels = {name: prediction.label for name, prediction in analysis.predictions.items()}
+    return dict.fromkeys(analysis.withheld, "") | labels
 
 
 def _row(segment: Segment) -> dict[str, Any]:
@@ -43,7 +56,7 @@ def _row(segment: Segment) -> dict[str, Any]:
         "end": segment.end,
         "speaker": segment.speaker,
         "transcript": segment.text,
-        **{name: prediction.label for name, prediction in analysis.predictions.items()},
+        **_labels(segment),
         "reference": analysis.readings.reference,
         "level": analysis.readings.level,
     }
@@ -51,11 +64,11 @@ def _row(segment: Segment) -> dict[str, Any]:
         row |= {reading.cue: reading.value, f"{reading.cue}_category": reading.category}
     for name, prediction in analysis.predictions.items():
         row |= {f"{name}_{label}": share for label, share in prediction.probabilities.items()}
-    return row
+    return row | {f"{name}_withheld": why for name, why in analysis.withheld.items()}
 
 
 def _subtitle(segment: Segment) -> str:
-    verdicts = ", ".join(f"{name}: {p.label}" for name, p in segment.analysis.predictions.items())
+    verdicts = ", ".join(f"{name}: {x or 'no verdict'}" for name, x in _labels(segment).items())
     voice = f"<v {_cue_text(segment.speaker)}>" if segment.speaker else ""
     lines = [
         f"{_timestamp(segment.start)} --> {_timestamp(segment.end)}",
@@ -75,14 +88,14 @@ def _timestamp(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
 
-def _text_grid(segments: Sequence[Segment], duration: float) -> str:
+def _text_grid(segments: Sequence[Segment], duration: float, partial: str | None) -> str:
     """For each speaker, a tier of words and one for each classifier. Speakers may overlap."""
-    duration = max(duration, *(segment.end for segment in segments))
     tiers: dict[tuple[str | None, str], list[Interval]] = {}
     for segment in segments:
-        labels = {name: p.label for name, p in segment.analysis.predictions.items()}
-        for name, text in {"transcript": segment.text, **labels}.items():
+        for name, text in {"transcript": segment.text, **_labels(segment)}.items():
             tiers.setdefault((segment.speaker, name), []).append((segment.start, segment.end, text))
+    if partial:
+        tiers[None, "partial"] = [(0, duration, partial)]
 
     span = ["xmin = 0", f"xmax = {duration}"]
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]

@@ -1,5 +1,6 @@
 """Speech as it arrives: contours at once, and each utterance as soon as it ends."""
 
+import threading
 from collections import deque
 from dataclasses import replace
 
@@ -28,39 +29,57 @@ class LiveStream:
     def __init__(self, rate: int = SAMPLE_RATE) -> None:
         self.waiting: deque[Utterance] = deque(maxlen=MOST_WAITING)
         self.skipped = 0
-        self.finished = False
-        self._resampler = audio.resampler(rate)
-        self._finder = UtteranceFinder(LONGEST_UTTERANCE_SECONDS, PAUSE_SECONDS)
+        self._overdue: deque[Utterance] = deque()  # never skipped
+        self._lock = threading.Lock()
         self._recent: Samples = np.zeros(0, np.float32)
         self._heard = 0
+        self._listen(rate)
 
     @property
     def seconds(self) -> float:
         return self._heard / SAMPLE_RATE
 
-    def hear(self, samples: Samples, *, last: bool = False) -> None:
+    @property
+    def unjudged(self) -> int:
+        return len(self._overdue) + len(self.waiting)
+
+    def resume(self, rate: int) -> None:
+        """Go on after a stop. The clock runs on from where it stood."""
+        if not self.finished:
+            self.hear(np.zeros(0, np.float32), last=True)
+        self._listen(rate)
+
+    def hear(self, samples: Samples, *, last: bool = False, late: bool = False) -> None:
+        """`late` sound was held up on its way and comes all at once, so none of it is skipped."""
         if self.finished:
             raise AudioError("This live session has ended. Start another.")
         if self.seconds > limits.MAX_RECORDING_SECONDS:
             raise AudioError(
                 f"A live session is limited to {limits.MAX_RECORDING_SECONDS // 60} minutes. "
-                "Start another."
+                "Export it, clear it and start another."
             )
         samples = self._resampler.resample_chunk(samples, last=last)
         kept = self._recent[-round(_KEPT_SECONDS * SAMPLE_RATE) :]
         self._recent, self._heard = np.concatenate([kept, samples]), self._heard + len(samples)
-        for start, end in self._finder.push(samples) + (self._finder.finish() if last else []):
-            self.skipped += len(self.waiting) == MOST_WAITING
-            self.waiting.append(Utterance(self._between(start, end).copy(), start))
+        for span in self._finder.push(samples) + (self._finder.finish() if last else []):
+            start, end = (self._resumed + time for time in span)
+            with self._lock:
+                if len(self.waiting) == MOST_WAITING and late:
+                    self._overdue.append(self.waiting.popleft())
+                self.skipped += len(self.waiting) == MOST_WAITING
+                self.waiting.append(Utterance(self._between(start, end).copy(), start))
         self.finished = last
 
     def next_utterance(self) -> Utterance | None:
-        return self.waiting.popleft() if self.waiting else None
+        with self._lock:
+            queue = self._overdue or self.waiting
+            return queue.popleft() if queue else None
 
     def contours(self) -> tuple[Measurements, Contours] | None:
         """The last moments of the utterance under way, timed from the start of the stream."""
         if (since := self._finder.speaking_since) is None:
             return None
+        since += self._resumed
         start = max(since - 0.1, self.seconds - _CONTOUR_SECONDS, 0)
         measurements, contours = cues.measure(self._between(start, self.seconds))
         settled = contours.times >= (_SETTLING_SECONDS if start > since else 0)
@@ -74,6 +93,11 @@ class LiveStream:
             rate=contours.rate[settled],
             syllables=contours.syllables[contours.syllables >= contours.times[settled][0]] + start,
         )
+
+    def _listen(self, rate: int) -> None:
+        self._resampler = audio.resampler(rate)
+        self._finder = UtteranceFinder(LONGEST_UTTERANCE_SECONDS, PAUSE_SECONDS)
+        self._resumed, self.finished = self.seconds, False
 
     def _between(self, start: float, end: float) -> Samples:
         first = self._heard - len(self._recent)

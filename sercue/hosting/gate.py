@@ -26,6 +26,7 @@ _CLOSED_ROUTES = re.compile(
     r"/gradio_api/(proxy=|file[=/]\s*https?:|deep_link|process_recording|run-history|(undo-)?vibe)",
     re.IGNORECASE,
 )
+_PAGE_EVENTS = re.compile(r"/gradio_api/(queue/join|run/)")
 
 
 def is_loopback(host: str | None) -> bool:
@@ -78,6 +79,9 @@ class Gate:
         name = request.cookies.get(VISITOR_COOKIE), _inspect(body)
         request.state.visitor = next(filter(None, name), "")[:64]
         request.state.account = await request.app.get_current_user(request)
+        logged_out = request.app.auth and not request.state.account
+        if logged_out and _PAGE_EVENTS.search(request.scope["path"]):
+            raise HTTPException(401, "Your login has expired. Reload the page to log in again.")
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:

@@ -12,11 +12,11 @@ from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.storage import ASSETS
 from sercue.ui import access, calibrate, inside_kan, loading, what_if_prompt, what_if_voice
-from sercue.ui.clip_view import Json, clip_view
-from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, judge, read_clip
-from sercue.ui.recorder import event_text, received_file, recorder
+from sercue.ui.clip_view import PARTS, Json
+from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, TooLong, judge, read_clip
+from sercue.ui.recorder import event_text, received_file, recorder, request_number
 from sercue.ui.turns import checked, turns_box
-from sercue.ui.visit import CLIP_EVENT, PAGE_ONLY, Bench, Visit
+from sercue.ui.visit import CLIP_EVENT, PAGE_ONLY, Bench, Update, Visit
 from sercue.ui.widgets import errors_as_toasts, widget
 
 EXAMPLES = {
@@ -31,12 +31,12 @@ GROUPS = [
     ("All voices", "overall"),
 ]
 
-Updates = Iterator[dict[Any, Any]]
+# Words that were typed after the request left are newer than its answer.
+_FILL_WORDS = "(clip, words) => (words === clip.typed ? clip.transcript : words)"
 
 
 class AnalyseTab:
     def __init__(self, page: gr.Blocks) -> None:
-        self.bench = Bench()
         self.calibration = calibrate.browser_store()
         self._lay_out()
         self._listen(page)
@@ -46,12 +46,15 @@ class AnalyseTab:
             hint=f"Say a sentence, or drop in a file of up to {CLIP_SECONDS // 60} minutes. "
             "The Conversation tab takes longer ones.",
             seconds=CLIP_SECONDS,
+            topic="clip",
             examples=tuple(EXAMPLES),
             elem_id="source",
         )
+        self.bench = Bench(self.source)
         self.welcome = widget("welcome", elem_id="welcome")
-        self.view = clip_view(elem_id="clip")
-        with gr.Row(visible=False, elem_id="choices") as self.choices:
+        self.view = widget("clip_view", uses=("requests", *PARTS), elem_id="clip")
+        # page.css shows the choices and the panels only under a clip that the view has drawn.
+        with gr.Row(elem_id="choices"):
             self.words = gr.Textbox(
                 label="Correct the words",
                 max_lines=6,
@@ -64,86 +67,78 @@ class AnalyseTab:
             self.language = gr.Dropdown(LANGUAGES, label="Language", filterable=False)
             self.model = gr.Dropdown(access.models(), label="Model", filterable=False)
             self.again = gr.Button("Judge again", size="md", scale=0, min_width=130)
-        with gr.Column(visible=False) as self.panels:
+        with gr.Column(elem_id="panels"):
             what_if_prompt.build(self.bench)
             what_if_voice.build(self.bench)
             inside_kan.build(self.bench)
         calibrate.build(self.bench, self.model, self.calibration)
 
     def _listen(self, page: gr.Blocks) -> None:
-        inputs = [self.bench.visit, self.model, self.group, self.language]
+        inputs = [self.words, self.bench.visit, self.model, self.group, self.language]
         inputs += [self.turns, self.calibration]
-        outputs = [self.view, self.choices, self.words, self.panels, self.bench.new_verdict]
-        # The browser clears the old results itself, however long the queue is. This must come
-        # first: Gradio runs an event's listeners one after the other.
-        gr.on(
-            [self.source.upload, self.source.select],
-            None,
-            outputs=self.view,
-            js="() => ({pending: true})",
-            **PAGE_ONLY,
-        )
+        outputs = [self.view, self.source]
         # Every clip is sent, and the latest overtakes the others.
         options = CLIP_EVENT | {"trigger_mode": "multiple"}
-        self.source.upload(self.on_upload, inputs, outputs, **options)
-        self.source.select(self.on_example, inputs, outputs, **options)
+        sent = self.source.submit(self.on_clip, inputs, outputs, **options)
+        sent.failure(None, outputs=self.view, js="() => ({unanswered: Date.now()})", **PAGE_ONLY)
         changes = [self.again.click, self.words.submit, self.turns.submit]
         changes += [x.change for x in (self.group, self.language, self.model, self.calibration)]
-        gr.on(changes, self.on_change, [self.words, *inputs], outputs, **CLIP_EVENT)
+        gr.on(changes, self.on_change, inputs, outputs, **CLIP_EVENT)
+        self.view.clear(None, outputs=self.words, js="() => ''", **PAGE_ONLY)
+        self.view.edit(None, [self.view, self.words], self.words, js=_FILL_WORDS, **PAGE_ONLY)
         page.load(model_status, outputs=self.welcome, concurrency_limit=None, **PAGE_ONLY)
         # Models can be trained while the server runs.
         self.model.focus(lambda: gr.update(choices=access.models()), None, self.model, **CLIP_EVENT)
 
-    def on_upload(self, visit: Visit, event: gr.EventData, *choices: Any) -> Updates:
-        job = visit.start(None)
+    def on_clip(
+        self, event: gr.EventData, words: str, visit: Visit, *choices: Any
+    ) -> Iterator[Update]:
+        if (request := request_number(event)) < visit.request:
+            yield gr.skip()
+            return
+        visit.start(request)
+        overtaken = visit.claim(self.view)
         try:
-            clip = read_clip(*received_file(event))
+            clip = _sent_clip(event)
         except SercueError as error:
-            refusal = self._cleared() | {self.view: {"error": str(error)}}
-            yield refusal if visit.latest_job is job else gr.skip()
+            refusal: Json = {"request": request, "error": str(error)}
+            if isinstance(error, TooLong):
+                refusal["too_long"] = {key: event_text(event, key) for key in ("path", "name")}
+            yield gr.skip() if overtaken() else {self.view: refusal}
             return
-        if visit.latest_job is not job:
+        if overtaken():
             yield gr.skip()
             return
-        visit.start(clip)
-        yield from self._show(visit, Choices(*choices), first=self._cleared())
+        visit.clip, visit.synthetic = clip, bool(event_text(event, "example"))
+        # A clip that is sent again keeps its corrected words.
+        yield from self.on_change(words if event_text(event, "again") else "", visit, *choices)
 
-    def on_example(self, visit: Visit, event: gr.EventData, *choices: Any) -> Updates:
-        title = event_text(event, "example")
-        if title not in EXAMPLES:
-            raise gr.Error("There is no such example.", print_exception=False)
-        visit.start(Request(EXAMPLES[title], f"{title} (synthetic voice)"), synthetic=True)
-        yield from self._show(visit, Choices(*choices), first=self._cleared())
-
-    def on_change(self, words: str, visit: Visit, *choices: Any) -> Updates:
+    def on_change(self, typed: str, visit: Visit, *choices: Any) -> Iterator[Update]:
         if visit.clip is None:
-            yield gr.skip()
+            yield gr.skip() if visit.request else self.bench.resend()
             return
         with errors_as_toasts():
-            words = checked(words).strip()
+            words = checked(typed).strip()
         if words != (visit.verdict[1].transcript if visit.verdict else ""):
             visit.clip = replace(visit.clip, text=words or None)  # an empty box asks Whisper again
-        yield from self._show(visit, Choices(*choices), first={})
-
-    def _cleared(self) -> dict[Any, Any]:
-        hidden = (self.choices, self.panels)
-        return {self.words: ""} | {part: gr.update(visible=False) for part in hidden}
-
-    def _show(self, visit: Visit, choices: Choices, *, first: dict[Any, Any]) -> Updates:
-        job = visit.latest_job = object()
-        for value, verdict in judge(visit, choices):
-            if visit.latest_job is not job:
-                yield gr.skip()  # Gradio would otherwise send the previous value once more
-                return
-            updates = first | {self.view: value}
-            if "error" not in value:
-                updates[self.choices] = gr.update(visible=True)
+        overtaken = visit.claim(self.view)
+        for value, verdict in judge(visit, Choices(*choices)):
+            if overtaken():
+                break
             if verdict:
                 visit.verdict = verdict
-                updates[self.words] = verdict[1].transcript
-                updates[self.panels] = gr.update(visible=True)
-                updates[self.bench.new_verdict] = uuid.uuid4().hex
-            yield updates
+                value |= {"verdict": uuid.uuid4().hex, "typed": typed}
+            yield {self.view: value | {"request": visit.request}}
+        if overtaken():
+            yield gr.skip()  # Gradio would otherwise send the previous value once more
+
+
+def _sent_clip(event: gr.EventData) -> Request:
+    if not (title := event_text(event, "example")):
+        return read_clip(*received_file(event))
+    if title not in EXAMPLES:
+        raise SercueError("There is no such example.")
+    return Request(EXAMPLES[title], f"{title} (synthetic voice)")
 
 
 def model_status() -> Iterator[Json]:

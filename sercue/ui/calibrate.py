@@ -27,10 +27,10 @@ def build(bench: Bench, model: gr.Dropdown, stored: gr.BrowserState) -> None:
     with closed_panel("Calibrate to my voice", "calibrate") as panel:
         guide = widget("calibrate", script=list(SCRIPT.items()))
         microphone = recorder(
-            hint="Keep your usual distance from the microphone.", seconds=TAKE_SECONDS
+            topic="take", hint="Keep your usual distance from the microphone.", seconds=TAKE_SECONDS
         )
     outputs = [guide, stored]
-    microphone.upload(take, [bench.visit, model, stored], outputs, **CLIP_EVENT)
+    microphone.submit(take, [bench.visit, guide, model, stored], outputs, **CLIP_EVENT)
     guide.submit(load, [bench.visit, stored], outputs, **CLIP_EVENT)
     guide.clear(forget, bench.visit, outputs, **CLIP_EVENT)
     panel.expand(progress, [bench.visit, stored], guide, **CLIP_EVENT)
@@ -40,9 +40,13 @@ def progress(visit: Visit, stored: str) -> Json:
     return {"taken": len(visit.takes), "calibration": stored.strip()}
 
 
-def take(visit: Visit, model: str, stored: str, event: gr.EventData) -> Iterator[tuple[Json, Any]]:
+def take(
+    visit: Visit, shown: Json | None, model: str, stored: str, event: gr.EventData
+) -> Iterator[tuple[Json, Any]]:
     """Keep the recording as the script's next line, and calibrate after the last."""
     try:
+        if isinstance(shown, dict) and shown.get("taken") and not visit.takes:
+            raise SercueError("The server has lost your earlier lines. Start again from the first.")
         samples = audio.load(received_file(event)[0], max_seconds=TAKE_SECONDS)
         takes = [*visit.takes, find_speech(samples).samples]
         if len(takes) < len(SCRIPT):

@@ -6,11 +6,9 @@ import base64
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-import gradio as gr
 import numpy as np
 
 from sercue import audio, cues
-from sercue.ui.widgets import widget
 
 if TYPE_CHECKING:
     from sercue.results import Analysis
@@ -19,11 +17,6 @@ Json = dict[str, Any]
 
 PARTS = ("contours", "gauges", "verdicts", "clip")  # the scripts behind `clipView`
 CHART_POINTS = 1200  # about one to a pixel
-
-
-def clip_view(**options: Any) -> gr.HTML:
-    """Shows a `clip_view_value`, `{"error": message}`, or nothing for None."""
-    return widget("clip_view", uses=PARTS, **options)
 
 
 def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bool = False) -> Json:

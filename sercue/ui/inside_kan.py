@@ -9,21 +9,22 @@ from sercue.ui.widgets import widget
 
 
 def build(bench: Bench) -> None:
-    with closed_panel("Inside the KAN", "inside-kan") as panel:
-        view = widget("inside_kan", uses=("contours", "verdicts"))
-    bench.follow(panel, look_inside, [view])
+    with closed_panel("Inside the KAN", "inside-kan"):
+        view = widget("inside_kan", uses=("requests", "panel", "contours", "verdicts"))
+    bench.answer([view.load], look_inside, [view])
 
 
-def look_inside(visit: Visit) -> Iterator[Json]:
+def look_inside(visit: Visit) -> Iterator[tuple[Json]]:
     from sercue import explain  # it imports torch, which the page starts without
 
     analyzer, analysis = visit.judged()
-    yield {"pending": True}
+    yield ({"pending": True},)
     prediction = predictions_value(analysis)["whisper_kan"]
-    yield contours_value(analysis) | {
+    value = contours_value(analysis) | {
         "prediction": prediction,
         "label": prediction["label"],
         "moments": [asdict(moment) for moment in explain.moments(analyzer, analysis)],
         "words": [asdict(word) for word in explain.words(analyzer, analysis)],
         "curves": [asdict(curve) for curve in explain.curves(analyzer, analysis)],
     }
+    yield (value,)

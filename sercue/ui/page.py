@@ -12,9 +12,9 @@ def build() -> gr.Blocks:
         gr.HTML((STATIC / "masthead.html").read_text(encoding="utf-8"), apply_default_css=False)
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Analyse", id="analyse"):
-                AnalyseTab(page)
+                analyse = AnalyseTab(page)
             with gr.Tab("Conversation", id="conversation"):
-                conversations.build_recorded()
+                conversations.build_recorded(tabs, hand_over=analyse.view.submit)
             with gr.Tab("Live", id="live"):
                 conversations.build_live()
             with gr.Tab("Evaluate", id="evaluate"):

@@ -17,16 +17,22 @@ from sercue.ui.widgets import widget
 
 
 def recorder(
-    *, hint: str, seconds: float, examples: tuple[str, ...] = (), **options: Any
+    *, topic: str, hint: str, seconds: float, examples: tuple[str, ...] = (), **options: Any
 ) -> gr.HTML:
-    """Fires `upload` (see `received_file`), and `select` with an example's title as `example`.
+    """Fires `submit` with a file (see `received_file`), or with an example's title as `example`.
 
-    A recording stops by itself after `seconds`.
+    Each is a numbered request about `topic`: see requests.js. A recording stops by itself after
+    `seconds`. Given a new value, it submits its latest clip once more, marked `again`.
     """
-    limit = access.upload_limit()
+    options |= {"topic": topic, "hint": hint, "seconds": seconds, "examples": list(examples)}
     return widget(
-        "recorder", hint=hint, seconds=seconds, limit=limit, examples=list(examples), **options
+        "recorder", uses=("requests", "microphone"), limit=access.upload_limit(), **options
     )
+
+
+def request_number(event: gr.EventData) -> int:
+    number = getattr(event, "request", None)
+    return number if isinstance(number, int) else 0
 
 
 def received_file(event: gr.EventData) -> tuple[Path, str]:

@@ -29,6 +29,7 @@ def launch(page: gr.Blocks, *, share: bool = False, **options: Any) -> None:
     page.launch(
         theme=theme.theme(),
         css=theme.stylesheet(),
+        head=f"<script>{(STATIC / 'storage_stand_in.js').read_text(encoding='utf-8')}</script>",
         favicon_path=STATIC / "icon.svg",
         footer_links=[],
         share=share,

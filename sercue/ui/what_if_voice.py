@@ -8,43 +8,47 @@ import gradio as gr
 from sercue import resynthesis
 from sercue.results import Analysis
 from sercue.ui.clip_view import Json, contours_value, predictions_value
-from sercue.ui.visit import CLIP_EVENT, Bench, Visit, closed_panel
-from sercue.ui.widgets import errors_as_toasts, widget
+from sercue.ui.visit import Bench, Visit, closed_panel
+from sercue.ui.widgets import widget
 
 
 def build(bench: Bench) -> None:
-    with closed_panel("What if, for the voice", "what-if-voice") as panel:
+    with closed_panel("What if, for the voice", "what-if-voice"):
         with gr.Row():
             sliders = [
                 gr.Slider(*resynthesis.SEMITONES, value=0, step=1, label="Pitch, in semitones"),
                 gr.Slider(*resynthesis.PITCH_RANGES, value=1, step=0.1, label="Pitch range, ×"),
                 gr.Slider(*resynthesis.TEMPOS, value=1, step=0.05, label="Tempo, ×"),
             ]
-        view = widget("what_if_voice", uses=("contours", "verdicts"))
-    bench.follow(panel, compare, [view], sliders)
-    gr.on(
-        [slider.change for slider in sliders], compare, [bench.visit, *sliders], view, **CLIP_EVENT
+        view = widget("what_if_voice", uses=("requests", "panel", "contours", "verdicts"))
+    # On the way to "0.8" a box is empty and then holds 0, and Gradio would refuse both.
+    bounded = ", ".join(
+        f"Math.min(Math.max(typed[{n}] ?? {slider.value}, {slider.minimum}), {slider.maximum})"
+        for n, slider in enumerate(sliders)
     )
+    triggers = [view.load, *(slider.change for slider in sliders)]
+    bench.answer(triggers, compare, [view], sliders, js=f"(visit, ...typed) => [visit, {bounded}]")
 
 
-def compare(visit: Visit, semitones: float, pitch_range: float, tempo: float) -> Iterator[Json]:
-    with errors_as_toasts():
-        analyzer, original = visit.judged()
-        assert original.speech
-        samples = resynthesis.resynthesise(
-            original.speech.samples, semitones=semitones, pitch_range=pitch_range, tempo=tempo
-        )
-        before = _side(original)
-        if samples is original.speech.samples:
-            yield {"original": before, "changed": before}
-            return
-        # The words and the reference group are held, so that the voice is all that changes.
-        group = original.readings.reference
-        changed = analyzer.measure(
-            replace(original.request, audio=samples, text=original.transcript, group=group)
-        )
-        yield {"original": before, "changed": _side(changed)}
-        yield {"original": before, "changed": _side(analyzer.classify(changed))}
+def compare(
+    visit: Visit, semitones: float, pitch_range: float, tempo: float
+) -> Iterator[tuple[Json]]:
+    analyzer, original = visit.judged()
+    assert original.speech
+    samples = resynthesis.resynthesise(
+        original.speech.samples, semitones=semitones, pitch_range=pitch_range, tempo=tempo
+    )
+    before = _side(original)
+    if samples is original.speech.samples:
+        yield ({"original": before, "changed": before},)
+        return
+    # The words and the reference group are held, so that the voice is all that changes.
+    group = original.readings.reference
+    changed = analyzer.measure(
+        replace(original.request, audio=samples, text=original.transcript, group=group)
+    )
+    yield ({"original": before, "changed": _side(changed)},)
+    yield ({"original": before, "changed": _side(analyzer.classify(changed))},)
 
 
 def _side(analysis: Analysis) -> Json:

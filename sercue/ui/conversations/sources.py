@@ -2,13 +2,17 @@
 
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from pydantic import Base64Bytes
 
 from sercue import audio
-from sercue.conversations.conversation import Conversation
+from sercue.conversations.conversation import Conversation, Utterance
+from sercue.conversations.corrections import Corrections
 from sercue.conversations.live import LiveStream
 from sercue.conversations.recording import has_two_voices, split
 from sercue.errors import SercueError
@@ -26,8 +30,15 @@ _decoding = threading.Semaphore(2)  # an hour of stereo takes 460 MB
 
 
 def open_recording(
-    visitor: str, upload: Upload, two_speakers: bool, model: str, language: str = AUTOMATIC
+    visitor: str,
+    upload: Upload,
+    two_speakers: bool,
+    model: str,
+    language: str = AUTOMATIC,
+    earlier: str | None = None,
 ) -> Json:
+    """`earlier` is a session of the same recording, whose corrections carry over."""
+    corrections = sessions.get(earlier, visitor).corrections if earlier else Corrections()
     path, name = received_file(upload)
     conversation = _conversation(model, language)
     try:
@@ -35,17 +46,32 @@ def open_recording(
             channels = audio.load_channels(path, max_seconds=access.recording_seconds())
             stereo = has_two_voices(channels)
             two_speakers = two_speakers and stereo
-            utterances = split(channels, two_speakers=two_speakers)
+            utterances = _from_first_speech(
+                split(channels, two_speakers=two_speakers), conversation
+            )
     except SercueError as error:
         raise SercueError(f"{name}: {error}") from error
     session = Session(
+        visitor,
         re.sub(r"[^\w -]", "_", Path(name).stem)[:50] or "conversation",
         conversation,
         lambda: next(utterances, None),
         seconds=channels.shape[1] / audio.SAMPLE_RATE,
         channels=2 if two_speakers else 1,
+        corrections=corrections.for_another_split(),
     )
     return {"session": sessions.add(session), "seconds": session.seconds, "stereo": stereo}
+
+
+def _from_first_speech(
+    utterances: Iterator[Utterance], conversation: Conversation
+) -> Iterator[Utterance]:
+    """A file without speech is refused now, before it can replace the open conversation."""
+    for utterance in utterances:
+        with suppress(audio.AudioError):
+            conversation.analyzer.measure(Request(utterance.samples))
+            return chain([utterance], utterances)
+    raise SercueError("No speech was found in the recording, only silence or other sound.")
 
 
 def _conversation(model: str, language: str) -> Conversation:
@@ -63,25 +89,50 @@ def example_call() -> Path:
     return call
 
 
-def start_live(visitor: str, rate: int, model: str, language: str = AUTOMATIC) -> Json:
-    conversation, stream = _conversation(model, language), LiveStream(rate)
-    loading.start(conversation.analyzer)
-    session = Session("live", conversation, stream.next_utterance, stream=stream)
-    return {"session": sessions.add(session)}
+def start_live(
+    visitor: str, rate: int, model: str, language: str = AUTOMATIC, session: str | None = None
+) -> Json:
+    """Begin a session, or go on with `session` under its own model and language."""
+    if session is None:
+        conversation, stream = _conversation(model, language), LiveStream(rate)
+        loading.start(conversation.analyzer)
+        live = Session(visitor, "live", conversation, stream.next_utterance, stream=stream)
+        return {"session": sessions.add(live), "piece": 0}
+    live, stream = _live(session, visitor)
+    with live.listening:
+        stream.resume(rate)
+    return {"session": session, "piece": live.pieces}
 
 
-def hear(visitor: str, session: str, sound: Base64Bytes, last: bool = False) -> Json:
-    """Take the next 16-bit samples, and answer with the newest stretch of the contours."""
-    live = sessions.get(session)
-    if (stream := live.stream) is None:
+def _live(session: str, visitor: str) -> tuple[Session, LiveStream]:
+    live = sessions.get(session, visitor)
+    if live.stream is None:
         raise SercueError("This conversation is not live.")
+    return live, live.stream
+
+
+def hear(
+    visitor: str,
+    session: str,
+    piece: int,
+    sound: Base64Bytes,
+    last: bool = False,
+    late: bool = False,
+) -> Json:
+    """Take the next 16-bit samples, and answer with the newest stretch of the contours.
+
+    Pieces are numbered, so that one whose answer was lost can be sent again and is heard once.
+    """
+    live, stream = _live(session, visitor)
     samples = (np.frombuffer(sound, "<i2", len(sound) // 2) / 2**15).astype(np.float32)
     with live.listening:
-        stream.hear(samples, last=last)
+        if piece >= live.pieces:
+            stream.hear(samples, last=last, late=late)
+            live.pieces = piece + 1
         live.seconds, heard = stream.seconds, stream.contours()
     answer: Json = {
         "seconds": live.seconds,
-        "waiting": len(stream.waiting),
+        "waiting": stream.unjudged,
         "skipped": stream.skipped,
     }
     if heard:

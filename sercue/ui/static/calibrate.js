@@ -8,6 +8,9 @@ const MANNERS = {
   fear: "as if you were afraid",
 };
 const LARGEST_FILE = 1 << 20; // a calibration is a fraction of this
+const KEPT = localStorage.isStandIn
+  ? "This browser lets the page store nothing, so download the result to keep it."
+  : "The result stays in this browser.";
 
 const picker = el("input", {
   type: "file", accept: ".json", hidden: true,
@@ -20,9 +23,13 @@ const picker = el("input", {
 const [actions, card, trouble] = [el("div"), el("div", { class: "cue-card", role: "status" }), el("div")];
 element.append(el("div", { class: "stack" }, actions, card, trouble));
 
-function nextLine(taken) {
+function nextLine(taken, calibrated) {
   if (taken === props.script.length) return [el("p", { class: "line" }, "Calibrating…")];
   const [label, line] = props.script[taken];
+  if (calibrated && !taken) return [
+    el("p", { class: "line" }, "Calibration is done."),
+    el("p", { class: "note" }, `To calibrate again, record “${line}” ${MANNERS[label]}.`),
+  ];
   return [
     el("div", { class: "row" },
       props.script.map(([step], i) => el("i", { class: "step", style: { background: i <= taken ? emotionColour(step) : "var(--line)" } })),
@@ -34,14 +41,14 @@ function nextLine(taken) {
 onValue((value) => {
   const { taken = 0, calibration, error } = value ?? {};
   const download = `data:application/json,${encodeURIComponent(calibration)}`;
-  card.replaceChildren(...nextLine(taken));
+  card.replaceChildren(...nextLine(taken, calibration));
   trouble.replaceChildren(error ? problem(error) : "");
   actions.replaceChildren(
     el("div", { class: "row" },
       calibration && el("span", { class: "badge good" }, "✓ Calibrated"),
       el("p", { class: "note about" }, calibration
-        ? "Your clips are now compared with your own voice. Record the lines again if you change microphone."
-        : "A few short lines teach sercue your voice and your microphone. The result stays in this browser."),
+        ? "Your clips are now compared with your own voice. Record the lines again if you change microphone. "
+        : "A few short lines teach sercue your voice and your microphone. ", KEPT),
       calibration && el("a", { class: "button", href: download, download: "sercue-calibration.json" }, "Download"),
       el("button", { class: "button", onclick: () => picker.click() }, "Load a calibration"),
       (calibration || taken > 0) && el("button", { class: "button", onclick: () => trigger("clear") }, calibration ? "Forget" : "Start again"),

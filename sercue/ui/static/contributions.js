@@ -16,8 +16,9 @@ function contribution({ part, support }, widest) {
     el("span", { class: "points" }, `${points > 0 ? "+" : points < 0 ? "−" : ""}${Math.abs(points)}`));
 }
 
-onValue((value) => {
-  if (!value) return element.replaceChildren();
+onRequest("verdict", () => element.replaceChildren());
+onAnswer("clip", (value) => {
+  if (!value.parts) return element.replaceChildren();
   const widest = Math.max(0.25, ...value.parts.map(({ support }) => Math.abs(support)));
   element.replaceChildren(el("div", { class: "stack contributions", "aria-busy": Boolean(value.pending) },
     el("h3", { class: "eyebrow" }, `What each part adds to “${value.label}”`),

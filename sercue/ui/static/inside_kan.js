@@ -45,11 +45,13 @@ function splineFigure(curve, { label, reach }) {
     el("figcaption", { class: "note" }, el("span", {}, curve.name), el("b", {}, push)));
 }
 
-onValue((clip) => {
-  if (!clip?.moments) return element.replaceChildren(clip ? el("p", { class: "note" }, "Looking inside…") : "");
+const view = element.appendChild(el("div"));
+
+panelView((clip) => {
+  if (!clip?.moments) return view.replaceChildren(clip ? el("p", { class: "note" }, "Looking inside…") : "");
   const player = contourPlayer(clip, { strip: momentStrip(clip) });
   const reach = Math.max(...clip.curves.flatMap(({ ys }) => ys.map(Math.abs))) || 1;
-  element.replaceChildren(el("div", { class: "stack" },
+  view.replaceChildren(el("div", { class: "stack" },
     el("div", { class: "row" }, player.button, el("h3", {}, "Why Whisper-KAN says"), verdictLabel(clip.prediction)),
     player.chart,
     el("h3", { class: "eyebrow" }, "The learned curves that mattered most"),

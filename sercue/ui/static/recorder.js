@@ -3,10 +3,10 @@
 const MICROPHONE = "M12 15a3 3 0 0 0 3-3V6a3 3 0 0 0-6 0v6a3 3 0 0 0 3 3zm5.3-3a5.3 5.3 0 0 1-10.6 0H5a7 7 0 0 0 6 6.9V22h2v-3.1a7 7 0 0 0 6-6.9z";
 const STOP = "M6 6h12v12H6z";
 const ARROW_UP = "M11 16V8l-3 3-1.4-1.4L12 4l5.4 5.6L16 11l-3-3v8zm-6 2h14v2H5z";
-const UNPROCESSED = { autoGainControl: false, noiseSuppression: false, echoCancellation: false };
 const METER_BARS = 36;
 
 let recording = null;
+let submitted = null; // the latest clip that reached the server: a File, or an example's title
 
 const record = el("button", { class: "button primary large", onclick: () => (recording ? recording.stop() : start()) });
 const picker = el("input", { type: "file", hidden: true, onchange: () => send(picker.files[0]) });
@@ -17,7 +17,7 @@ const trouble = el("div");
 const examples = el("div", { class: "examples" },
   el("p", { class: "eyebrow" }, "Or try a synthetic voice"),
   el("div", { class: "row" }, props.examples.map((example) =>
-    el("button", { class: "button", onclick: () => trigger("select", { example }) }, example))));
+    el("button", { class: "button", onclick: () => send(example) }, example))));
 const card = el("div", {
   class: "card recorder",
   ondragover: (event) => {
@@ -37,23 +37,34 @@ function show(message = props.hint, fault = null) {
   record.replaceChildren(icon(recording ? STOP : MICROPHONE), recording ? "Stop" : "Record");
   card.classList.toggle("recording", Boolean(recording));
   meter.hidden = !recording;
-  status.textContent = message;
+  status.textContent = recording ? "Recording. Press Stop when you finish." : message;
   trouble.replaceChildren(fault ? problem(fault) : "");
 }
 
-async function send(file) {
-  if (!file) return;
-  picker.value = "";
-  if (file.size > props.limit)
-    return show(props.hint, `${file.name} is over the upload limit of ${Math.round(props.limit / 2 ** 20)} MB.`);
-  show("Uploading…");
-  try {
-    trigger("upload", { path: (await upload(file)).path, name: file.name });
-    show();
-  } catch (error) {
-    show(props.hint, `The upload failed: ${error.message}`);
-  }
+function fail(fault) {
+  submitted = null;
+  newRequest(props.topic, { failed: true });
+  show(props.hint, fault);
 }
+
+async function send(clip, { again = false } = {}) {
+  if (!clip) return;
+  picker.value = "";
+  if (clip.size > props.limit) return fail(`${clip.name} is over the upload limit of ${Math.round(props.limit / 2 ** 20)} MB.`);
+  const request = newRequest(props.topic, { again });
+  submitted = null;
+  show("Uploading…");
+  const sent = clip instanceof File ? await uploaded(clip) : { example: clip };
+  if (request !== latestRequest(props.topic)) return;
+  if (sent.fault) return fail(`The upload failed. ${sent.fault}`);
+  submitted = clip;
+  trigger("submit", { ...sent, request, ...(again && { again }) });
+  show();
+}
+
+const uploaded = (file) => upload(file).then(
+  ({ path }) => ({ path, name: file.name }),
+  async (error) => ({ fault: (await connectionFault()) ?? error.message }));
 
 // Scrolls the microphone's level, so that a muted one is noticed. Returns a function that stops it.
 function runMeter(stream) {
@@ -74,29 +85,27 @@ function runMeter(stream) {
 }
 
 async function start() {
-  let stream;
   record.disabled = true;
-  try {
-    stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED });
-  } catch {
-    return show(props.hint, "No microphone is available. Allow it in the browser (the page must be on localhost or HTTPS), or upload a file.");
-  } finally {
-    record.disabled = false;
-    record.focus();
-  }
-  const stopMeter = runMeter(stream);
+  const microphone = await openMicrophone(() => recording?.stop()).catch(() => null);
+  record.disabled = false;
+  record.focus();
+  if (!microphone) return fail(`${NO_MICROPHONE} Or upload a file.`);
+  const stopMeter = runMeter(microphone.stream);
   const limit = setTimeout(() => recording.stop(), (props.seconds - 1) * 1000);
-  recording = new MediaRecorder(stream, { audioBitsPerSecond: 128000 });
+  recording = new MediaRecorder(microphone.stream, { audioBitsPerSecond: 128000 });
   recording.ondataavailable = ({ data }) => {
     clearTimeout(limit);
     stopMeter();
-    for (const track of stream.getTracks()) track.stop();
+    microphone.close();
     recording = null;
-    send(new File([data], "recording", { type: data.type }));
+    if (data.size) send(new File([data], "recording", { type: data.type }));
+    else show();
   };
   recording.start();
-  show("Recording. Press Stop when you finish.");
+  show();
 }
 
 element.append(el("div", { class: "stack" }, card, trouble));
+onRequest(props.topic, () => show());
+watch("value", () => send(submitted, { again: true }));
 show();

@@ -42,6 +42,28 @@ function onValue(draw) {
   redraw();
 }
 
+// A JSON value under `key`, or null. Where the storage is denied or full, nothing is kept.
+function browserStorage(key, area = "localStorage") {
+  function attempt(use) {
+    try {
+      return use(window[area]);
+    } catch {
+      return null;
+    }
+  }
+  return {
+    read: () => attempt((storage) => JSON.parse(storage.getItem(key))),
+    write: (value) => attempt((storage) => (value == null ? storage.removeItem(key) : storage.setItem(key, JSON.stringify(value)))),
+  };
+}
+
+// Why the server cannot be used just now, or null if it can. Gradio hides a failed call's status.
+async function connectionFault() {
+  const answer = await fetch(`${gradio_config.root}/gradio_api/login_check`, { cache: "no-store" }).catch(() => null);
+  if (answer?.status === 401) return "Your login has expired. Reload the page to log in again.";
+  return answer?.ok ? null : "The server did not answer. Check the connection, and that sercue is running.";
+}
+
 // Calls `draw(width)` once `node` is laid out and whenever its width changes.
 function onWidth(node, draw) {
   let drawn = 0;

@@ -4,12 +4,13 @@ const answer = el("div", { class: "answer", "aria-live": "polite" });
 const prompt = promptDisclosure();
 element.append(el("div", { class: "stack" }, answer, prompt.node));
 
-onValue((value) => {
+panelView((value) => {
   prompt.show(value?.prompt);
-  if (!value) return;
+  if (!value) return answer.replaceChildren();
   answer.replaceChildren(
     el("h3", { class: "eyebrow" }, "SpeechCueLLM would say"),
     verdictLabel(value.changed),
     probabilityBars(value.changed, { before: value.original }),
-    el("p", { class: "note" }, "The mark on a bar is the probability for the clip as it is."));
+    value.original ? el("p", { class: "note" }, "The mark on a bar is the probability for the clip as it is.") : "");
 });
+onAnswer("clip", () => trigger("select"));

@@ -26,7 +26,7 @@ const view = el("div", { class: "stack" },
   el("p", { class: "note" }, "Praat resynthesises the clip, and the words stay the same. The mark on a bar is the original's probability."));
 element.append(view);
 
-onValue((clips) => {
+panelView((clips) => {
   view.hidden = !clips;
   if (!clips) return;
   original.draw(clips.original, clips.changed, {});

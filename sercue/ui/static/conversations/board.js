@@ -2,9 +2,12 @@
 
 const EXPORTS = { CSV: ".csv", WebVTT: ".vtt", TextGrid: ".TextGrid" };
 
-// `onChange` is told of the work's progress. `options` are the tab's own controls.
-function conversationBoard({ options = null, onChange = () => {} } = {}) {
+// `onChange` is told of the work's progress. `options` are the tab's own controls. The open
+// session is remembered under `key`, since Gradio reloads the page after some lost connections.
+function conversationBoard({ key, options = null, onChange = () => {} }) {
+  const remembered = browserStorage(`sercue-${key}`, "sessionStorage");
   let session = null;
+  let seen = 0; // how many of the server's changes have arrived
   let segments = [];
   let chosen = null;
   let working = null; // the session whose results are being fetched
@@ -38,7 +41,9 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
       el("span", { class: "note" }, clock(segment.start)),
       el("span", { class: "said" }, segment.speaker && el("b", {}, `${segment.speaker}: `), segment.text),
       TRACKED.map((name) => el("span", { class: "heard-as", title: CLASSIFIERS[name] },
-        name in segment.predictions && emotionName(segment.predictions[name].label)))));
+        name in segment.predictions
+          ? emotionName(segment.predictions[name].label)
+          : el("span", { class: "note", title: segment.withheld[name] }, "no verdict")))));
   }
 
   function receive(segment) {
@@ -49,7 +54,6 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
     else list.append(listItem(segment));
     if (!old && atEnd && chosen === null) list.scrollTop = list.scrollHeight;
     if (segment.index === chosen) showClip();
-    chart.draw({ segments });
   }
 
   async function showClip() {
@@ -77,7 +81,9 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
 
   async function download(suffix) {
     const file = await ask("export", { session, suffix });
-    if (file) el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
+    if (!file) return;
+    el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
+    if (file.partial) tell(`${file.name} is partial: the conversation has not reached its end.`);
   }
 
   function report(state, loading = null) {
@@ -98,11 +104,15 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
     report("working");
     while (askAgain && !paused) {
       askAgain = false;
-      const answer = await ask("advance", { session: asked });
+      const answer = await askUntilAnswered("advance", { session: asked, seen }, () => asked === session);
       if (asked !== session) return;
       paused ||= !answer;
       askAgain ||= !answer?.done;
-      if (answer?.segment) receive(answer.segment);
+      if (answer?.segments?.length) {
+        seen = answer.seen;
+        answer.segments.forEach(receive);
+        chart.draw({ segments });
+      }
       report("working", answer?.loading);
       if (answer?.loading) await new Promise((wake) => setTimeout(wake, 500));
       if (asked !== session) return;
@@ -114,7 +124,8 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
   // Shows a new session, or nothing for null.
   function begin(opened) {
     if (session) server.close({ session });
-    [session, segments, chosen, working] = [opened?.session ?? null, [], null, null];
+    [session, seen, segments, chosen, working] = [opened?.session ?? null, 0, [], null, null];
+    remembered.write(opened);
     node.hidden = !opened;
     editor.hidden = true;
     list.replaceChildren();
@@ -125,7 +136,16 @@ function conversationBoard({ options = null, onChange = () => {} } = {}) {
     resume();
   }
 
-  return { node, begin, resume, extend: (seconds) => chart.draw({ seconds, growing: true }) };
+  // Shows the session from before a reload, and returns what `begin` was given then.
+  async function restore() {
+    const opened = remembered.read();
+    const found = opened && (await server.reopen({ session: opened.session }));
+    if (!found || session) return null;
+    begin(found.refusal ? null : { ...opened, seconds: Math.max(opened.seconds, found.seconds) });
+    return session && opened;
+  }
+
+  return { node, begin, restore, resume, extend: (seconds) => chart.draw({ seconds, growing: true }) };
 }
 
 // The model is shown only when there is a choice.
@@ -133,6 +153,11 @@ function hearingMenus(onchange) {
   const model = dropdown("Model", plainChoices(props.models), props.models[0], onchange);
   const language = dropdown("Language", props.languages, props.languages[0][0], onchange);
   model.hidden = props.models.length < 2;
-  const chosen = (menu) => menu.querySelector("select").value;
-  return { nodes: [language, model], values: () => ({ model: chosen(model), language: chosen(language) }) };
+  const menus = { model: model.querySelector("select"), language: language.querySelector("select") };
+  return {
+    nodes: [language, model],
+    values: () => ({ model: menus.model.value, language: menus.language.value }),
+    show: (values) => Object.entries(menus).forEach(([name, menu]) => (menu.value = values[name])),
+    lock: (locked) => Object.values(menus).forEach((menu) => (menu.disabled = locked)),
+  };
 }

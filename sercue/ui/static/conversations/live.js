@@ -2,7 +2,8 @@
 
 const SHOWN_SECONDS = 10;
 const SEND_SECONDS = 0.12;
-const MOST_UNSENT_SECONDS = 30;
+const LATE_SECONDS = 2; // a longer piece was held up by the connection
+const MOST_UNSENT_SECONDS = 60;
 const LANES = ["pitch", "volume", "rate"];
 const TAP = `registerProcessor("tap", class extends AudioWorkletProcessor {
   process([[samples]]) {
@@ -12,22 +13,36 @@ const TAP = `registerProcessor("tap", class extends AudioWorkletProcessor {
 })`;
 
 let listening = null; // what stops the microphone, while it is open
+let session = null; // which Start goes on with, until it is cleared
 let trace = null;
 
 const menus = hearingMenus();
-const toggle = el("button", { class: "button primary large", onclick: () => (listening ? listening() : listen()) });
+const toggle = el("button", { class: "button primary large", onclick: () => (listening ? listening() : toggle.ariaDisabled || listen()) });
+const clear = action("Clear", forget, { title: "Discard the transcript" });
 const hint = el("p", { class: "note", role: "status" });
 const scroll = el("div", { class: "contours", role: "img", "aria-label": "Pitch, volume and rate of the last ten seconds" });
 const latest = el("section", { class: "card stack verdicts", "aria-live": "polite" });
 const stage = el("div", { class: "clip-view", hidden: true }, el("section", { class: "card voice" }, scroll), latest);
-const board = conversationBoard({ onChange: (state, segments) => showLatest(segments.at(-1)) });
+const board = conversationBoard({ key: "live", onChange: (state, segments) => showLatest(segments.at(-1)) });
 
 function showState(skipped = 0) {
   toggle.textContent = listening ? "Stop" : "Start listening";
   toggle.classList.toggle("listening", Boolean(listening));
-  const state = listening ? "Listening. Pause briefly for each verdict." : "Speak freely. Each utterance gets its verdicts as soon as you pause.";
+  clear.hidden = !session || Boolean(listening);
+  menus.lock(Boolean(session));
+  const idle = session ? "The microphone is closed. Start again to add to this transcript." : "Speak freely. Each utterance gets its verdicts as soon as you pause.";
+  const state = listening ? "Listening. Pause briefly for each verdict." : idle;
   const text = skipped ? `${state} ${counted(skipped, "utterance")} skipped to keep up.` : state;
   if (hint.textContent !== text) hint.textContent = text;
+}
+
+function forget() {
+  session = trace = null;
+  stage.hidden = true;
+  notice.replaceChildren();
+  board.begin(null);
+  showState();
+  toggle.focus();
 }
 
 function showLatest(segment) {
@@ -67,37 +82,37 @@ function toBase64(blocks) {
   return btoa(blocks.map((block) => String.fromCharCode(...bytes(block))).join(""));
 }
 
-async function openMicrophone(context) {
+async function tapMicrophone(context) {
   await context.audioWorklet.addModule(URL.createObjectURL(new Blob([TAP], { type: "text/javascript" })));
-  const stream = await navigator.mediaDevices.getUserMedia({
-    audio: { autoGainControl: false, noiseSuppression: false, echoCancellation: false },
-  });
   const tap = new AudioWorkletNode(context, "tap", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
-  context.createMediaStreamSource(stream).connect(tap);
-  return { track: stream.getAudioTracks()[0], port: tap.port };
+  const microphone = await openMicrophone(() => listening?.());
+  context.createMediaStreamSource(microphone.stream).connect(tap);
+  return { close: microphone.close, port: tap.port };
 }
 
 async function listen() {
   const context = new AudioContext();
-  toggle.disabled = true;
+  toggle.disabled = clear.disabled = true;
   notice.replaceChildren();
-  const opened = await ask("start_live", { rate: context.sampleRate, ...menus.values() });
-  const microphone = opened && (await openMicrophone(context).catch(() =>
-    tell("No microphone is available. Allow it in the browser (the page must be on localhost or HTTPS).", { failed: true })));
-  toggle.disabled = false;
+  const settings = menus.values();
+  const opened = await ask("start_live", { rate: context.sampleRate, session, ...settings });
+  const microphone = opened && (await tapMicrophone(context).catch(() => tell(NO_MICROPHONE, { failed: true })));
+  toggle.disabled = clear.disabled = false;
   toggle.focus();
   if (!microphone) return context.close();
 
   const unsent = [];
   const unsentSeconds = () => (unsent.length * (unsent[0]?.length ?? 0)) / context.sampleRate;
-  const ownTrace = (trace = { points: [], syllables: [], seconds: 0 });
+  const wanted = () => session === opened.session;
+  let piece = opened.piece;
   let sending = null;
 
-  // One request at a time, with all that has gathered, so a slow link costs no sound.
+  // One request at a time, with all that has gathered, so a slow or broken link costs no sound.
   async function send(last) {
-    const answer = await ask("hear", { session: opened.session, sound: toBase64(unsent.splice(0)), last });
-    if (trace !== ownTrace) return;
-    if (!answer) return listening && release();
+    const late = unsentSeconds() > LATE_SECONDS;
+    const sound = toBase64(unsent.splice(0));
+    const answer = await askUntilAnswered("hear", { session: opened.session, piece: piece++, sound, last, late }, wanted);
+    if (!answer) return release();
     if (answer.waiting) board.resume();
     if (Math.floor(answer.seconds) > trace.seconds) board.extend(Math.max(answer.seconds, 30));
     extendTrace(answer);
@@ -105,29 +120,41 @@ async function listen() {
     showState(answer.skipped);
   }
   function release() {
+    if (!microphone.port.onmessage) return;
     microphone.port.onmessage = listening = null;
-    microphone.track.stop();
+    microphone.close();
     context.close();
     showState();
   }
   microphone.port.onmessage = ({ data }) => {
     unsent.push(data);
-    if (unsentSeconds() > MOST_UNSENT_SECONDS) unsent.shift();
-    if (!sending && unsentSeconds() >= SEND_SECONDS) sending = send(false).finally(() => (sending = null));
+    if (unsentSeconds() > MOST_UNSENT_SECONDS) listening();
+    else if (!sending && unsentSeconds() >= SEND_SECONDS) sending = send(false).finally(() => (sending = null));
   };
-  listening = microphone.track.onended = async () => {
+  listening = async () => {
     release();
+    toggle.ariaDisabled = true; // until the last of the sound has arrived
     await sending;
-    await send(true);
+    if (wanted()) await send(true);
+    toggle.ariaDisabled = null;
   };
 
+  if (!session) board.begin({ session: opened.session, name: "So far", seconds: 30, settings });
+  session = opened.session;
+  trace ??= { points: [], syllables: [], seconds: 0 };
   stage.hidden = false;
-  board.begin({ ...opened, name: "So far", seconds: 30 });
   showState();
   drawTrace();
 }
 
 element.append(el("div", { class: "stack" },
-  el("div", { class: "card row controls" }, toggle, hint, menus.nodes), notice, stage, board.node));
+  el("div", { class: "card row controls" }, toggle, clear, hint, menus.nodes), notice, stage, board.node));
 onWidth(scroll, drawTrace);
 showState();
+toggle.disabled = true;
+board.restore().then((opened) => {
+  if (opened) menus.show(opened.settings);
+  session = opened?.session ?? null;
+  toggle.disabled = false;
+  showState();
+});

@@ -1,0 +1,22 @@
+// A panel's view of the clip. It fires `load` when it is in sight and has not seen the latest verdict.
+
+// `draw` is given each answer, and null when there is none to show.
+function panelView(draw) {
+  const trouble = el("div");
+  let loaded = null;
+  function show(value) {
+    trouble.replaceChildren(value?.problem ? problem(value.problem) : "");
+    draw(value?.problem ? null : value);
+  }
+  function catchUp() {
+    if (!element.clientWidth || loaded === latestRequest("verdict")) return;
+    loaded = latestRequest("verdict");
+    trigger("load");
+  }
+  element.prepend(trouble);
+  new ResizeObserver(catchUp).observe(element);
+  onRequest("verdict", catchUp);
+  onRequest("clip", () => show(null));
+  show(null);
+  onAnswer("clip", show);
+}
