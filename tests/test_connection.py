@@ -40,9 +40,17 @@ def page(link, browser):
 
 @pytest.fixture
 def verdicts_allowed(monkeypatch):
-    """Every verdict waits until this is set."""
+    """Every verdict waits until this is set. Its `given` is set once there has been one."""
+
+    def held_back(analyzer, analysis):
+        allowed.wait()
+        judged = classify(analyzer, analysis)
+        allowed.given.set()
+        return judged
+
     allowed, classify = threading.Event(), Analyzer.classify
-    monkeypatch.setattr(Analyzer, "classify", lambda *given: allowed.wait() and classify(*given))
+    allowed.given = threading.Event()
+    monkeypatch.setattr(Analyzer, "classify", held_back)
     yield allowed
     allowed.set()
 
@@ -69,9 +77,9 @@ def test_a_late_verdict_does_not_draw_under_a_failed_upload(page, verdicts_allow
     page.route("**/upload*", lambda route: route.abort())
     upload(page, TIMETABLE)
     expect(page.locator("#source .problem")).to_contain_text("The upload failed")
-    with page.expect_event("requestfinished", lambda request: "queue/data" in request.url):
-        verdicts_allowed.set()
-    page.wait_for_timeout(500)  # for a wrong answer to draw
+    verdicts_allowed.set()
+    assert verdicts_allowed.given.wait(timeout=120)
+    page.wait_for_timeout(3000)  # for a wrong answer to draw
     assert page.locator("#clip p").count() == 0
     assert not page.locator("#choices").is_visible() and not page.locator("#panels").is_visible()
 
