@@ -134,20 +134,24 @@ def test_a_conversation_loses_no_utterance_with_a_lost_answer(
 
 
 def test_live_keeps_its_transcript_and_its_sound_over_a_dropped_connection(page, link, microphone):
-    samples, spans = dialogue([1, 2], gap=3)
-    soundfile.write(microphone, samples.sum(0), SAMPLE_RATE)
+    samples = dialogue([1, 2, 3], gap=1.5)[0].sum(0)
+    soundfile.write(microphone, samples, SAMPLE_RATE)
     view = open_tab(page, "Live")
     view.get_by_role("button", name="Start listening").click()
-    wait_for_utterances(view, 1)
+    expect(view.get_by_role("button", name="Stop")).to_be_visible()
     link.deaf = True  # so a piece of sound arrives twice
+    page.wait_for_timeout(1000 * len(samples) / SAMPLE_RATE)
     expect(view.locator(".notice")).to_contain_text("did not answer")
-    link.cut()
-    page.wait_for_timeout(1000 * (spans[1][1] - spans[0][1]))
-    assert view.locator(".said").count() >= 1
     link.mend()
-    wait_for_utterances(view, 2)
+    wait_for_utterances(view, 3)
     expect(view.locator(".said")).to_contain_text(["keys", "coat"])
-    assert view.locator(".problem").count() == 0
+
+    link.cut()
+    expect(view.locator(".notice")).to_contain_text("did not answer")
+    link.mend()
+    expect(view.locator(".problem")).to_have_count(0)
+    expect(view.get_by_role("button", name="Stop")).to_be_visible()
+    assert view.locator(".said").count() == 3
 
 
 def test_a_clip_that_a_restarted_server_has_lost_is_sent_again(browser):
