@@ -55,25 +55,20 @@ def microphone(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def driver():
+def browser(microphone):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="session")
-def browser(driver, microphone):
-    return driver.chromium.launch(
-        executable_path=shutil.which("chromium"),  # None: the one that Playwright installed
-        args=[
-            "--disable-background-networking",
-            "--use-fake-ui-for-media-stream",
-            "--use-fake-device-for-media-stream",
-            f"--use-file-for-fake-audio-capture={microphone}%noloop",
-        ],
-    )
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),  # None: the one that Playwright installed
+            args=[
+                "--disable-background-networking",
+                "--use-fake-ui-for-media-stream",
+                "--use-fake-device-for-media-stream",
+                f"--use-file-for-fake-audio-capture={microphone}%noloop",
+            ],
+        )
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from browser_fixtures import browser, driver, microphone, page, server  # noqa: F401
+from browser_fixtures import browser, microphone, page, server  # noqa: F401
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

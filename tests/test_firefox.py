@@ -1,12 +1,11 @@
-"""Recording in an installed Firefox, which Playwright drives through WebDriver BiDi."""
+"""Recording in an installed Firefox."""
 
 import base64
 import shutil
 
 import pytest
-from browser_fixtures import PATIENCE_MS
-from page_steps import TIMETABLE, open_tab, wait_for_verdicts
-from playwright.sync_api import expect
+from marionette import running
+from page_steps import TIMETABLE
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 pytestmark = pytest.mark.skipif(not FIREFOX, reason="needs Firefox")
@@ -14,6 +13,7 @@ PREFERENCES = {
     "media.navigator.streams.fake": True,
     "media.navigator.permission.disabled": True,
     "media.autoplay.default": 0,
+    "media.autoplay.block-webaudio": False,
 }
 # Firefox's fake microphone only hums. It is opened as asked, and a clip then takes its place.
 SPEAK = """(clip) => {
@@ -31,30 +31,21 @@ SPEAK = """(clip) => {
 }"""
 
 
-@pytest.fixture
-def page(server, driver):
-    with driver.firefox.launch(
-        channel="moz-firefox", executable_path=FIREFOX, firefox_user_prefs=PREFERENCES
-    ) as opened:
-        page = opened.new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.goto(server)
-        clip = base64.b64encode(TIMETABLE.read_bytes()).decode()
-        page.evaluate(SPEAK, f"data:audio/ogg;base64,{clip}")
-        yield page
+def test_a_recording_and_live_speech_are_heard(server, tmp_path):
+    def wait_for_words(selector):
+        firefox.wait_for(f"/platform/i.test(document.querySelector('{selector}')?.textContent)")
 
+    clip = base64.b64encode(TIMETABLE.read_bytes()).decode()
+    with running(FIREFOX, tmp_path, PREFERENCES) as firefox:
+        firefox.command("Navigate", url=server)
+        firefox.evaluate(f"({SPEAK})('data:audio/ogg;base64,{clip}')")
+        firefox.press("Record")
+        firefox.wait_for("window.spoken")
+        firefox.press("Stop")
+        wait_for_words("#clip .transcript")
 
-def test_a_recording_is_heard(page):
-    page.get_by_role("button", name="Record").click()
-    page.wait_for_function("window.spoken")
-    page.get_by_role("button", name="Stop").click()
-    wait_for_verdicts(page)
-    expect(page.locator("#clip .transcript")).to_contain_text("platform", ignore_case=True)
-
-
-def test_live_speech_is_heard_until_the_tab_is_left(page):
-    view = open_tab(page, "Live")
-    view.get_by_role("button", name="Start listening").click()
-    expect(view.locator(".utterances")).to_contain_text("platform", ignore_case=True)
-    open_tab(page, "Analyse")
-    page.wait_for_function("stream.getTracks()[0].readyState === 'ended'")
+        firefox.press("Live")
+        firefox.press("Start listening")
+        wait_for_words("#live-view .utterances")
+        firefox.press("Analyse")
+        firefox.wait_for("window.stream.getTracks()[0].readyState === 'ended'")
