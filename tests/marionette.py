@@ -48,13 +48,13 @@ class Firefox:
 
 
 @contextmanager
-def running(program, profile, preferences):
+def running(program, profile, preferences, environment):
     port = free_port()
     settings = {"marionette.port": port, **preferences}.items()
     lines = [f'user_pref("{name}", {json.dumps(value)});' for name, value in settings]
     (profile / "user.js").write_text("\n".join(lines))
     command = [program, "--headless", "--marionette", "--profile", profile]
-    with subprocess.Popen(command, env=os.environ | {"HOME": str(profile)}) as process:
+    with subprocess.Popen(command, env=os.environ | environment | {"HOME": str(profile)}) as process:
         try:
             while not (profile / "MarionetteActivePort").exists():
                 assert process.poll() is None

@@ -1,14 +1,20 @@
 """Recording in an installed Firefox."""
 
 import base64
+import os
 import shutil
+import subprocess
+import time
+from contextlib import contextmanager
 
 import pytest
 from marionette import running
 from page_steps import TIMETABLE
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-pytestmark = pytest.mark.skipif(not FIREFOX, reason="needs Firefox")
+pytestmark = pytest.mark.skipif(
+    not (FIREFOX and shutil.which("pulseaudio")), reason="needs Firefox and PulseAudio"
+)
 PREFERENCES = {
     "media.navigator.streams.fake": True,
     "media.navigator.permission.disabled": True,
@@ -31,12 +37,32 @@ SPEAK = """(clip) => {
 }"""
 
 
+@contextmanager
+def silent_speaker(folder):
+    """Firefox runs no AudioContext without an output device. Yields the variables that name one."""
+    address = folder / "speaker"
+    command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--load=module-null-sink"]
+    command += [f"--load=module-native-protocol-unix socket={address} auth-anonymous=1"]
+    own = {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)}
+    with subprocess.Popen(command, env=os.environ | own) as process:
+        try:
+            while not address.is_socket():
+                assert process.poll() is None
+                time.sleep(0.1)
+            yield {"PULSE_SERVER": f"unix:{address}"}
+        finally:
+            process.terminate()
+
+
 def test_a_recording_and_live_speech_are_heard(server, tmp_path):
     def wait_for_words(selector):
         firefox.wait_for(f"/platform/i.test(document.querySelector('{selector}')?.textContent)")
 
     clip = base64.b64encode(TIMETABLE.read_bytes()).decode()
-    with running(FIREFOX, tmp_path, PREFERENCES) as firefox:
+    with (
+        silent_speaker(tmp_path) as speaker,
+        running(FIREFOX, tmp_path, PREFERENCES, speaker) as firefox,
+    ):
         firefox.command("Navigate", url=server)
         firefox.evaluate(f"({SPEAK})('data:audio/ogg;base64,{clip}')")
         firefox.press("Record")
