@@ -9,6 +9,10 @@ from contextlib import contextmanager
 
 from browser_fixtures import PATIENCE_MS, free_port
 
+# Firefox would otherwise ask Mozilla for settings. It heeds the preference only with the variable.
+_NO_REMOTE_SETTINGS = {"services.settings.server": "data:,#remote-settings-dummy/v1"}
+_HEED_IT = {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
+
 
 class Firefox:
     def __init__(self, stream):
@@ -50,11 +54,12 @@ class Firefox:
 @contextmanager
 def running(program, profile, preferences, environment):
     port = free_port()
-    settings = {"marionette.port": port, **preferences}.items()
+    settings = {"marionette.port": port, **_NO_REMOTE_SETTINGS, **preferences}.items()
     lines = [f'user_pref("{name}", {json.dumps(value)});' for name, value in settings]
     (profile / "user.js").write_text("\n".join(lines))
     command = [program, "--headless", "--marionette", "--profile", profile]
-    with subprocess.Popen(command, env=os.environ | environment | {"HOME": str(profile)}) as process:
+    environment = os.environ | environment | _HEED_IT | {"HOME": str(profile)}
+    with subprocess.Popen(command, env=environment) as process:
         try:
             while not (profile / "MarionetteActivePort").exists():
                 assert process.poll() is None
