@@ -29,10 +29,14 @@ SPEAK = """(clip) => {
         const context = new AudioContext();
         const buffer = await context.decodeAudioData(await (await fetch(clip)).arrayBuffer());
         const voice = new AudioBufferSourceNode(context, { buffer });
-        const { stream } = voice.connect(context.createMediaStreamDestination());
+        const output = voice.connect(context.createMediaStreamDestination());
+        // A microphone gives samples in a pause too, and a source that has ended gives none.
+        const floor = new ConstantSourceNode(context, { offset: 1e-4 });
+        floor.connect(output);
+        floor.start();
         voice.onended = () => (window.spoken = true);
         voice.start(context.currentTime + 1);
-        return (window.stream = stream);
+        return (window.stream = output.stream);
     };
 }"""
 

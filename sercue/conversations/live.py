@@ -97,7 +97,8 @@ class LiveStream:
     def _listen(self, rate: int) -> None:
         self._resampler = audio.resampler(rate)
         self._finder = UtteranceFinder(LONGEST_UTTERANCE_SECONDS, PAUSE_SECONDS)
-        self._resumed, self.finished = self.seconds, False
+        self._resumed = self.seconds
+        self.finished: bool = False
 
     def _between(self, start: float, end: float) -> Samples:
         first = self._heard - len(self._recent)
