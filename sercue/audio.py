@@ -40,6 +40,10 @@ class AudioError(SercueError):
     """The input holds nothing that can be analysed."""
 
 
+class TooLong(AudioError):
+    pass
+
+
 class CutOff(np.ndarray):
     """The samples of a file that ends early. Their type says so wherever they are passed."""
 
@@ -215,7 +219,7 @@ def _check_length(seconds: float, max_seconds: float) -> None:
         limit = (
             f"{max_seconds / 60:g} minutes" if max_seconds >= 120 else f"{max_seconds:g} seconds"
         )
-        raise AudioError(f"The recording is longer than the limit of {limit}. Cut it into parts.")
+        raise TooLong(f"The recording is longer than the limit of {limit}. Cut it into parts.")
 
 
 class _Track:

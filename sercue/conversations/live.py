@@ -33,6 +33,7 @@ class LiveStream:
         self._lock = threading.Lock()
         self._recent: Samples = np.zeros(0, np.float32)
         self._heard = 0
+        self.finished = False
         self._listen(rate)
 
     @property
@@ -98,7 +99,7 @@ class LiveStream:
         self._resampler = audio.resampler(rate)
         self._finder = UtteranceFinder(LONGEST_UTTERANCE_SECONDS, PAUSE_SECONDS)
         self._resumed = self.seconds
-        self.finished: bool = False
+        self.finished = False
 
     def _between(self, start: float, end: float) -> Samples:
         first = self._heard - len(self._recent)

@@ -8,12 +8,13 @@ from typing import Any
 import gradio as gr
 
 from sercue import limits
+from sercue.audio import TooLong
 from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.storage import ASSETS
 from sercue.ui import access, calibrate, inside_kan, loading, what_if_prompt, what_if_voice
 from sercue.ui.clip_view import PARTS, Json
-from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, TooLong, judge, read_clip
+from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, judge, read_clip
 from sercue.ui.recorder import event_text, received_file, recorder, request_number
 from sercue.ui.turns import checked, turns_box
 from sercue.ui.visit import CLIP_EVENT, PAGE_ONLY, Bench, Update, Visit

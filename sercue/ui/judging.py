@@ -20,10 +20,6 @@ CLIP_SECONDS = limits.MAX_CORPUS_CLIP_SECONDS
 _REVISABLE = ("context", "group", "thresholds", "offset", "protocol", "language")
 
 
-class TooLong(SercueError):
-    """A recording for the Conversation tab."""
-
-
 @dataclass(frozen=True)
 class Choices:
     model: str
@@ -40,10 +36,10 @@ def chosen_language(choice: str) -> str | None:
 def read_clip(path: Path, name: str) -> Request:
     try:
         return Request(audio.load(path, max_seconds=CLIP_SECONDS), name)
+    except audio.TooLong as error:
+        minutes = CLIP_SECONDS // 60
+        raise audio.TooLong(f"{name} is longer than this tab's {minutes} minutes.") from error
     except SercueError as error:
-        if "longer than the limit" in str(error):
-            minutes = CLIP_SECONDS // 60
-            raise TooLong(f"{name} is longer than this tab's {minutes} minutes.") from error
         raise SercueError(f"{name}: {error}") from error
 
 

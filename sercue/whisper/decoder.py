@@ -11,8 +11,8 @@ from sercue.errors import SercueError
 from sercue.whisper.attention import Source, fuse, split_heads
 from sercue.whisper.padding import Padding
 
-# One or two shouted words are easily taken for another language, so English gets a head start.
-ENGLISH_ADVANTAGE = 2.0  # in logits
+# A strong accent or one shouted word is easily taken for another language.
+ENGLISH_ADVANTAGE = 3.0  # in logits
 # Ten tokens a second are more than anyone says: the decoder is looping. Under one, it has given up.
 FEWEST_PER_FRAME, MOST_PER_FRAME = 0.02, 0.2
 SPARE_TOKENS, SPARE_FRAMES = 12, 150
@@ -95,9 +95,11 @@ class Decoder:
     def _greedy(self, sound: list[Source], expected: range, language: str | None) -> Transcript:
         past: list[Tensor] = []
         logits = self.step(self.prompt(language or "<|en|>"), past, sound)
-        if not language and (language := self._likeliest(logits[0])) != "<|en|>":
-            past = []
-            logits = self.step(self.prompt(language), past, sound)
+        if language is None:
+            language = self._likeliest(logits[0])
+            if language != "<|en|>":
+                past = []
+                logits = self.step(self.prompt(language), past, sound)
         end, tokens = self.settings.eos_token_id, list[int]()
         logits[-1, self.settings.begin_suppress_tokens or []] = -torch.inf
         suppressed = [token for token in self.settings.suppress_tokens or [] if token < end]

@@ -42,20 +42,20 @@ function onValue(draw) {
   redraw();
 }
 
-// A JSON value under `key`, or null. Where the storage is denied or full, nothing is kept.
-function browserStorage(key, area = "localStorage") {
-  function attempt(use) {
-    try {
-      return use(window[area]);
-    } catch {
-      return null;
-    }
+// A frame may be denied storage, and storage may be full. Nothing is kept then, and this gives null.
+function inStorage(use, area = "localStorage") {
+  try {
+    return use(window[area]);
+  } catch {
+    return null;
   }
-  return {
-    read: () => attempt((storage) => JSON.parse(storage.getItem(key))),
-    write: (value) => attempt((storage) => (value == null ? storage.removeItem(key) : storage.setItem(key, JSON.stringify(value)))),
-  };
 }
+
+// A JSON value under `key`, or null.
+const browserStorage = (key, area) => ({
+  read: () => inStorage((storage) => JSON.parse(storage.getItem(key)), area),
+  write: (value) => inStorage((storage) => (value == null ? storage.removeItem(key) : storage.setItem(key, JSON.stringify(value))), area),
+});
 
 // Why the server cannot be used just now, or null if it can. Gradio hides a failed call's status.
 async function connectionFault() {

@@ -83,7 +83,8 @@ async function importFile() {
   const [[file], { run }] = [importer.files, place];
   importer.value = "";
   if (!file || !(await unsaved.settle(run, "Importing"))) return;
-  const sent = await upload(file).catch(() => complain("import_annotations", `${file.name} could not be uploaded.`));
+  const sent = await upload(file).catch(async () =>
+    complain("import_annotations", (await connectionFault()) ?? `${file.name} could not be uploaded.`));
   const imported = sent && (await command("import_annotations", { run, upload: { path: sent.path, name: file.name } }));
   if (!imported) return;
   tell(`Imported annotations for ${counted(imported.applied, "clip")}.${imported.unknown ? ` ${whole(imported.unknown)} more are not in this run.` : ""}`);

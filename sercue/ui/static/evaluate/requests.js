@@ -1,10 +1,11 @@
 // The tab's requests. Each has a topic, and a notice about a topic goes when that is next taken up.
 
-const NO_ANSWER = "The server did not answer. Check that sercue is running and that you are logged in";
 const ASK_AGAIN_MS = 2000;
 
 const complaints = new Map(); // the notice of each topic
 const newestLookUps = new Map();
+
+const whyUnanswered = async () => (await connectionFault()) ?? "The server did not answer.";
 
 function complain(topic, message) {
   tell(message, { failed: true });
@@ -23,7 +24,7 @@ async function command(name, values = {}, topic = name) {
   withdraw(topic);
   const answer = await server[name](values);
   if (answer && !answer.refusal) return answer;
-  complain(topic, answer?.refusal ?? `${NO_ANSWER}, then try again.`);
+  complain(topic, answer?.refusal ?? (await whyUnanswered()));
   return null;
 }
 
@@ -45,7 +46,8 @@ async function lookUp(name, values = {}, topic = name) {
     if (newestLookUps.get(topic) !== values) break;
     if (answer?.refusal) complain(topic, answer.refusal);
     if (answer) return answer.refusal ? null : Object.defineProperty(answer, "asked", { value: asked });
-    if (!complaints.has("connection")) complain("connection", `${NO_ANSWER}. The page keeps trying.`);
+    const fault = `${await whyUnanswered()} The page keeps trying.`;
+    if (complaints.get("connection")?.firstChild.textContent !== fault) complain("connection", fault);
     await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS));
   }
   return null;

@@ -2,19 +2,10 @@
 
 const UNSAVED_PREFIX = "sercue-unsaved";
 
-// A frame may be denied storage, and storage may be full. The queue then lasts as long as the page.
-function inStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return undefined;
-  }
-}
-
 function unsavedQueue({ onchange, onsaved }) {
   let owner = null; // whose changes are shown and sent; those of anyone else wait for them
   let entries = []; // { key, owner, run, clip, changes, typed_over }, oldest first
-  let failures = []; // of the last attempt: { entry, refusal }
+  let failures = []; // of the last attempt: { entry, refusal } or { entry, fault }
   let [sending, retry, made] = [Promise.resolve(), null, 0];
   const adopted = new Set(); // keys found in storage, which another browser tab may be sending too
   const stored = new Map(); // the server's latest word on each clip: { marks, asked }
@@ -74,7 +65,7 @@ function unsavedQueue({ onchange, onsaved }) {
         continue;
       }
       const answer = await server.annotate(change);
-      if (!answer || answer.refusal) failed.push({ entry, refusal: answer?.refusal });
+      if (!answer || answer.refusal) failed.push({ entry, refusal: answer?.refusal, fault: !answer && (await whyUnanswered()) });
       if (!answer) break;
       if (answer.refusal) continue;
       withdraw("connection");
@@ -111,9 +102,9 @@ function unsavedQueue({ onchange, onsaved }) {
   const report = () => failures.length > 0 &&
     el("div", { class: "problem stack" },
       el("p", {}, `${counted(waiting().length, "change")} not saved yet. `, action("Try again", flush, { class: "link" })),
-      failures.map(({ entry, refusal }) => el("p", { class: "note" }, refusal
+      failures.map(({ entry, refusal, fault }) => el("p", { class: "note" }, refusal
         ? [`${entry.clip}: ${refusal} `, action("Discard this change", () => discard(entry), { class: "link" })]
-        : `${NO_ANSWER}. The page keeps trying.`)));
+        : `${fault} The page keeps trying.`)));
 
   addEventListener("beforeunload", (event) => waiting().length && event.preventDefault());
   return { add, belongTo, learn, marksOf, waiting, flush, settle, report };
