@@ -35,6 +35,7 @@ class Delivery:
 DELIVERIES = {
     "neutral": Delivery(pitch_range=0.8),
     "happy": Delivery(semitones=5, pitch_range=1.8, slowness=0.9, brightness=0.5, level=70),
+    "elated": Delivery(semitones=7, pitch_range=2.4, brightness=0.5, level=70),
     "angry": Delivery(semitones=4, pitch_range=1.3, slowness=0.85, brightness=0.9, level=73),
     "sad": Delivery(semitones=-2, pitch_range=0.3, slowness=1.35, brightness=-0.8, level=58),
 }
@@ -44,7 +45,7 @@ EXAMPLES = [
     ("complaint", "B", "angry", "Stop it! I told you three times to leave that alone!"),
     ("bad-news", "A", "sad", "I'm so sorry. I really miss having him around."),
     ("timetable", "B", "neutral", "The next train leaves from platform four at ten."),
-    ("mixed-message", "A", "happy", "My old dog died yesterday, and I miss him terribly."),
+    ("mixed-message", "A", "elated", "Oh, my dog died! I miss him so much!"),
 ]
 
 DIALOGUES = {

@@ -46,7 +46,11 @@ def test_each_utterance_has_its_time_its_speaker_and_the_earlier_turns(judged):
 def test_a_segment_is_judged_as_the_same_clip_would_be_alone(judged, analyzer):
     opened = judged.open(1)
     alone = analyzer.analyze(opened.request)
-    assert opened.to_json() == alone.to_json()
+    rest = {"predictions": None}  # these differ in their rounding, by what the LLM could reuse
+    assert opened.to_json() | rest == alone.to_json() | rest
+    for name, prediction in alone.predictions.items():
+        expected = pytest.approx(prediction.probabilities, abs=1e-5)
+        assert opened.predictions[name].probabilities == expected
     assert np.array_equal(opened.contours.pitch, alone.contours.pitch, equal_nan=True)
 
 

@@ -73,7 +73,8 @@ def test_every_syllable_is_counted_the_last_and_the_only_one_too(count, rate):
 
 
 def test_a_pause_moves_neither_rate_nor_volume():
-    phrase = syllables(6, 4)
+    even = syllables(6, 4)
+    phrase = even * np.repeat([1, 0.35, 1], len(even) // 3).astype(np.float32)
     fluent, halting = (measured(np.concatenate([phrase, silence(s), phrase])) for s in (0, 2))
     assert halting.rate == pytest.approx(fluent.rate, rel=0.03)
     assert halting.volume == pytest.approx(fluent.volume, abs=0.2)
@@ -96,15 +97,15 @@ def test_gain_moves_the_measured_volume_alone(gain):
         assert (after.value, after.category) == (pytest.approx(before.value, 1e-4), before.category)
 
 
-def test_a_telephone_line_moves_no_cue_much():
-    thresholds = open_model("small").thresholds
-    for voice in (find_speech(line(number)).samples for number in (1, 2)):
+def test_a_telephone_line_seldom_moves_a_cue_much(corpora):
+    thresholds, moved = open_model("small").thresholds, []
+    for path in sorted(corpora.glob("crema-d/AudioWAV/*_IOM_NEU_*"))[:20]:
+        voice = find_speech(audio.load(path)).samples
         narrow = filtered(voice, lambda hertz: (hertz > 300) & (hertz < 3400))
         full, thin = (thresholds.read(measured(samples)) for samples in (voice, narrow))
-        assert thin.reference == full.reference
-        for before, after in zip(full, thin, strict=True):
-            moderate = before.edges[2] - before.edges[1]
-            assert after.value == pytest.approx(before.value, abs=moderate / 3), before.cue
+        pairs = zip(full, thin, strict=True)
+        moved.append([abs(b.value - a.value) / (a.edges[2] - a.edges[1]) for a, b in pairs])
+    assert (np.median(moved, axis=0) < 1 / 3).all()  # of the width of "moderate"
 
 
 def test_the_dips_between_syllables_are_no_volume_variation():

@@ -34,6 +34,7 @@ SAMPLE_MODEL = Path(__file__).parent / "samples" / "model-v1"
 LOGITS = {
     1: [5.4601, -0.2742],
     2: [3.5545, -1.77],
+    3: [2.6237, -1.4112],
 }  # as the release that wrote each sample computes them
 TINY = TrainingOptions(classifiers=("whisper_kan",), whisper="openai/whisper-tiny", copies=1)
 

@@ -20,12 +20,14 @@ def squashed(scores: Tensor) -> Tensor:
 
 
 def kan_layer(
-    inputs: int, outputs: int, *, noise_scale: float = 0.01, scale_base_sigma: float = 0.0
+    inputs: int, outputs: int, *, spline_sigma: float = 0.001, scale_base_sigma: float = 0.0
 ) -> KANLayer:
-    return KANLayer(
-        inputs, outputs, GRID, ORDER,
-        noise_scale=noise_scale, scale_base_sigma=scale_base_sigma, sp_trainable=False,
-    )  # fmt: skip
+    layer = KANLayer(
+        inputs, outputs, GRID, ORDER, scale_base_sigma=scale_base_sigma, sp_trainable=False
+    )
+    # pykan's own start comes from a least-squares solver whose rounding differs from run to run.
+    nn.init.normal_(layer.coef, std=spline_sigma)
+    return layer
 
 
 class RbfScores(nn.Module):

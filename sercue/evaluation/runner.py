@@ -165,7 +165,7 @@ def _save_more(
     }
     used = clips[[isinstance(result, Analysis) for result in batch]]
     table = rows.tabulate(used, analyses, probabilities)
-    familiar = used[[model.has_heard(analysis.digest) for analysis in analyses]]
+    familiar = used.loc[[model.has_heard(analysis.digest) for analysis in analyses]]
     seen = {*info.seen_speakers, *familiar["speaker"].fillna(UNNAMED)}
     embeddings = rows.stack_embeddings(analyses)
     if run and len(run.clips):

@@ -27,7 +27,7 @@ _MASKS = 8 * BATCH  # drawing each dropout mask anew would take longer than the 
 class KanTop(nn.Module):
     def __init__(self, width: int, label_count: int) -> None:
         super().__init__()
-        self.kan = kan_layer(width, label_count, noise_scale=0.1, scale_base_sigma=1.0)
+        self.kan = kan_layer(width, label_count, spline_sigma=0.01, scale_base_sigma=1.0)
 
     def forward(self, features: Tensor) -> Tensor:
         logits: Tensor = self.kan(squashed(features))[0]
