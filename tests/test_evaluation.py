@@ -211,8 +211,10 @@ def test_annotations_follow_a_clip_to_a_moved_corpus_and_a_new_run(folder, analy
 
 
 def test_labels_that_no_classifier_has_point_to_training(folder, analyzer):
+    table = folder / "labels.csv"
+    table.write_text(table.read_text().replace("frustrated", "bored"))
     with pytest.raises(SercueError, match="train on this corpus"):
-        evaluate(open_corpus(folder, "frustrated"), analyzer=analyzer)
+        evaluate(open_corpus(folder, "bored"), analyzer=analyzer)
 
 
 def test_a_corpus_without_one_good_clip_names_the_cause(folder, analyzer):
