@@ -49,6 +49,8 @@ def main() -> None:
         "RAVDESS": ravdess(corpora, range(1, 9)).clips,
     }
     clips = pd.concat({name: own.sample(CLIPS, random_state=0) for name, own in sets.items()})
+    measured = measuring.measure_many([Path(x) for x in clips.path])
+    clips = clips[[isinstance(clip, Measured) for clip in measured]]
     originals, thresholds = [audio.load(Path(x)) for x in clips.path], open_model().thresholds
     before = read(originals, thresholds)
 
@@ -63,13 +65,11 @@ def main() -> None:
     print("Correlation with the unchanged clip / same category")
     print(pd.DataFrame(table).T.to_string())
 
-    seconds = [len(measuring.trimmed(x)) / audio.SAMPLE_RATE for x in originals]
-    rates = pd.DataFrame(
-        {"measured": before.value.rate.to_numpy(), "true": clips.text.map(syllables) / seconds}
-    )
-    for name, own in rates.groupby(level=0):
-        r, ratio = own.measured.corr(own.true), (own.measured / own.true).median()
-        print(f"Rate against the transcript, {name}: r {r:.2f}, median ratio {ratio:.2f}")
+    found = [len(measuring.measure_one(x).contours.syllables) for x in originals]
+    counts = pd.DataFrame({"found": found, "written": clips.text.map(syllables)})
+    for name, own in counts.groupby(level=0):
+        ratio, near = (own.found / own.written).median(), (own.found - own.written).abs() <= 1
+        print(f"Syllables, {name}: median ratio {ratio:.2f}, within one on {near.mean():.0%}")
 
 
 if __name__ == "__main__":

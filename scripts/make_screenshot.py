@@ -12,7 +12,7 @@ SCREENSHOT = Path(__file__).parents[1] / "docs" / "screenshot.png"
 WIDTH = 1280
 
 
-def main(example: str = "Good news") -> None:
+def main(example: str = "Mixed message") -> None:
     app = page.build()
     server.launch(app, prevent_thread_lock=True, quiet=True)
     with sync_playwright() as playwright:
