@@ -30,14 +30,28 @@ def progress_bars() -> Callable[[str, int, int], None]:
     return show
 
 
-def language_code(text: str) -> str:
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """Which model judges the clips, and how."""
+    add = parser.add_argument
+    add(
+        "--model",
+        type=_model_name,
+        default=Path("small"),  # argparse would pass a string through `type`
+        metavar="DIR",
+        help="a model's name or folder",
+    )
+    add("--language", type=_language_code, metavar="CODE", help="en, de, ... (default: detected)")
+    add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
+
+
+def _language_code(text: str) -> str:
     try:
         return language.parse(text)
     except SercueError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
 
 
-def model_name(text: str) -> str:
+def _model_name(text: str) -> str:
     """Refuses a name that is both a known model's and that of another model's folder here."""
     if Path(text).name == text and (Path(text) / "model.json").is_file():
         from sercue.models import list_models

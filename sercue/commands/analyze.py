@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from sercue.commands import language_code, model_name, progress_bars
+from sercue.commands import add_model_arguments, progress_bars
 from sercue.errors import SercueError
 
 
@@ -17,22 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--text", help="the words, in place of Whisper's transcript")
     add("--labels", metavar="SET", help="restrict the outputs to a,b,c, iemocap4 or iemocap6")
     add("--group", choices=["female", "male", "child", "overall"], help="default: by the voice")
-    add("--language", type=language_code, metavar="CODE", help="en, de, ... (default: detected)")
     add("--calibration", type=Path, metavar="FILE", help="one saved from the page")
     add("--two-speakers", action="store_true", help="read each stereo channel as one speaker")
     add("--export", type=Path, metavar="FILE", help="write the utterances: .csv, .vtt, .TextGrid")
-    add(
-        "--model",
-        type=model_name,
-        default=Path("small"),
-        metavar="DIR",
-        help="a model's name or folder",
-    )
+    add_model_arguments(parser)
     add("--llm", metavar="NAME", help="any causal LM, zero-shot, in place of the model's adapter")
     add("--chat", action="store_true", help="wrap prompts in the chat template of --llm")
     add("--whisper", metavar="FOLDER", help="a local copy of the model's own Whisper")
     add("--exact", action="store_true", help="transcribe on Whisper's padded path, which is slower")
-    add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add("--json", action="store_true", help="one JSON line for each file")
 
 

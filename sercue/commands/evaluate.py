@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sercue.commands import language_code, model_name, progress_bars
+from sercue.commands import add_model_arguments, progress_bars
 
 if TYPE_CHECKING:
     from sercue.evaluation.runs import Run
@@ -19,17 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--split", help="test, all, session-1, fold-1, ... (default: test if there is one)")
     add("--labels", metavar="SET", help="a,b,c, iemocap4 or iemocap6")
     add("--protocol", choices=["alone", "corpus", "adapted"])
-    add(
-        "--model",
-        type=model_name,
-        default=Path("small"),
-        metavar="DIR",
-        help="a model's name or folder",
-    )
+    add_model_arguments(parser)
     add("--classifier", action="append", choices=["speechcue", "whisper_kan", "combined"])
     add("--transcribe", action="store_true", help="use Whisper's words, not the corpus's text")
-    add("--language", type=language_code, metavar="CODE", help="en, de, ... (default: detected)")
-    add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
     add("--portable", type=Path, metavar="FILE", help="also write the run for another machine")
     add("--note", default="", help="a sentence shown with the portable run's scores")
     add("--json", action="store_true")
