@@ -124,7 +124,8 @@ def test_two_processes_predict_what_one_does(iemocap, small, capsys, tmp_path, m
     assert b"rows" not in second
     for line, table in zip(json.loads(first.splitlines()[-1])["rows"], expected, strict=True):
         found = store.load_run(line["runs"][0]).probabilities(line["classifier"])
-        assert np.allclose(found, table, atol=0.02 if torch.cuda.is_available() else 1e-4)
+        # Training in bf16 rounds differently when the threads and the order of sums differ.
+        assert np.allclose(found, table, atol=0.02 if torch.cuda.is_available() else 2e-3)
 
 
 def test_meld_gets_seeds_published_figures_and_no_audio_rows(corpora, small, capsys):
