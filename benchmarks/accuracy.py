@@ -18,10 +18,10 @@ from channels import CHANGES
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
 
-from sercue import audio, measuring, protocols
+from sercue import audio, protocols
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, Samples
-from sercue.calibration import SCRIPT, calibrate
+from sercue.classifiers.speechcue.training.lines import labelled_lines
 from sercue.conversations.conversation import Conversation, Utterance
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
@@ -29,8 +29,9 @@ from sercue.cues import CUES
 from sercue.evaluation import curves, metrics
 from sercue.evaluation.runner import evaluate
 from sercue.evaluation.runs import Run
+from sercue.protocols.calibration import SCRIPT, calibrate
 from sercue.results import CLASSIFIERS, Analysis, Request
-from sercue.training.lines import labelled_lines
+from sercue.runtime import parallel
 
 SIX = "angry,disgust,fear,happy,neutral,sad"
 CHANGED_CLIPS, CALL_TURNS = 200, 30
@@ -246,7 +247,7 @@ def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, words: bool) -> 
 
     before = judge(originals)
     for name, change in changes.items():
-        after = judge(measuring.on_all_cores(change, originals))
+        after = judge(parallel.on_all_cores(change, originals))
         pairs = [(a, b) for a, b in zip(before, after, strict=True) if isinstance(a, Analysis)]
         same = {
             n: [

@@ -7,8 +7,9 @@ import soundfile
 import soxr
 from scipy import signal
 
-from sercue import audio, measuring
+from sercue import audio
 from sercue.audio import SAMPLE_RATE, Samples
+from sercue.cues import measuring
 
 
 def as_mp3(samples: Samples) -> Samples:

@@ -19,13 +19,13 @@ import pandas as pd
 from sercue import audio
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
+from sercue.audio.speech import find_speech
 from sercue.conversations.conversation import Conversation, Segment
 from sercue.conversations.live import LiveStream
 from sercue.conversations.recording import split
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
 from sercue.results import CLASSIFIERS, Request
-from sercue.speech import find_speech
 
 TOLERANCE_SECONDS = 0.2
 PIECE_SECONDS = 0.12  # as the page sends them

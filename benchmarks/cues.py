@@ -11,12 +11,13 @@ import pandas as pd
 from accuracy import ravdess
 from channels import CHANGES
 
-from sercue import audio, measuring
+from sercue import audio
+from sercue.classifiers.models import open_model
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
-from sercue.cues import CUES, Thresholds
-from sercue.measuring import Measured
-from sercue.models import open_model
+from sercue.cues import CUES, Thresholds, measuring
+from sercue.cues.measuring import MeasuredClip
+from sercue.runtime import parallel
 
 CLIPS = 60  # of each corpus
 
@@ -32,7 +33,7 @@ def read(clips: list[audio.Samples], thresholds: Thresholds) -> pd.DataFrame:
     """Each clip's values, and its categories; NaN where it has no speech."""
     rows = []
     for clip in measuring.measure_many(clips):
-        readings = thresholds.read(clip.measurements) if isinstance(clip, Measured) else ()
+        readings = thresholds.read(clip.measurements) if isinstance(clip, MeasuredClip) else ()
         values = {("value", x.cue): x.value for x in readings}
         rows.append(values | {("category", x.cue): x.category for x in readings})
     table = pd.DataFrame(rows)
@@ -50,13 +51,13 @@ def main() -> None:
     }
     clips = pd.concat({name: own.sample(CLIPS, random_state=0) for name, own in sets.items()})
     measured = measuring.measure_many([Path(x) for x in clips.path])
-    clips = clips[[isinstance(clip, Measured) for clip in measured]]
+    clips = clips[[isinstance(clip, MeasuredClip) for clip in measured]]
     originals, thresholds = [audio.load(Path(x)) for x in clips.path], open_model().thresholds
     before = read(originals, thresholds)
 
     table = {}
     for name, change in CHANGES.items():
-        after = read(measuring.on_all_cores(change, originals), thresholds)
+        after = read(parallel.on_all_cores(change, originals), thresholds)
         table[name] = {
             cue: f"{before.value[cue].corr(after.value[cue]):.2f} / "
             f"{(before.category[cue] == after.category[cue]).mean():.0%}"

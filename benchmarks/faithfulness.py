@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sercue import explain
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE
+from sercue.classifiers.whisper_kan import explain
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.results import Request

@@ -21,12 +21,13 @@ from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 
 from sercue.analysis import Analyzer
+from sercue.classifiers.whisper_kan.training import head
+from sercue.classifiers.whisper_kan.training.embedded import Embedded, embed, embed_everyday
+from sercue.classifiers.whisper_kan.training.transfer import Everyday
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
 from sercue.evaluation.external import store_predictions
-from sercue.training import TrainingOptions, data, head
-from sercue.training.embedded import Embedded, embed, embed_everyday
-from sercue.training.transfer import Everyday
+from sercue.training import TrainingOptions, data
 from sercue.whisper.embedding import Embedder
 
 LABELS = SIX.split(",")

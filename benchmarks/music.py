@@ -21,8 +21,8 @@ import numpy as np
 import pandas as pd
 from scipy import signal
 
-from sercue import audio, speech
-from sercue.audio import SAMPLE_RATE, AudioError, Samples
+from sercue import audio
+from sercue.audio import SAMPLE_RATE, AudioError, Samples, speech
 from sercue.corpora import open_corpus
 
 CHOSEN_ON = {

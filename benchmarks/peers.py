@@ -16,13 +16,13 @@ from transformers import (
     WhisperProcessor,
 )
 
-from sercue import hub
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, Samples
-from sercue.classifiers import prompt
-from sercue.classifiers.speechcue import label_tokens
-from sercue.classifiers.whisper_kan import GRID, ORDER
+from sercue.classifiers.speechcue import prompt
+from sercue.classifiers.speechcue.llm import label_tokens
+from sercue.classifiers.whisper_kan.head import GRID, ORDER
 from sercue.results import Analysis, Request
+from sercue.runtime import hub
 from sercue.whisper.embedding import pool
 from sercue.whisper.encoder import SPEECH_RMS, speech_frames
 

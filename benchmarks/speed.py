@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from itertools import product
+from itertools import batched, product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -33,16 +33,18 @@ from peft import LoraConfig, get_peft_model
 from transcripts import word_error_rate
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from sercue import audio, hub, measuring, precision
+from sercue import audio
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE
-from sercue.classifiers.tree import pack
+from sercue.classifiers.speechcue.training.adapter import train_adapter
+from sercue.classifiers.speechcue.tree import pack
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
+from sercue.cues import measuring
 from sercue.evaluation.runner import evaluate
 from sercue.results import CLASSIFIERS, Request
+from sercue.runtime import hub, precision
 from sercue.training import TrainingOptions, data
-from sercue.training.adapter import train_adapter
 from sercue.whisper.encoder import WINDOW_FRAMES, padded_frames
 from sercue.whisper.padding import STRIDE
 
@@ -180,7 +182,7 @@ def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
         llm = get_peft_model(AutoModelForCausalLM.from_pretrained(folder, dtype=dtype), lora)
         optimiser = torch.optim.AdamW(llm.parameters(), options.learning_rate)
         shuffled = [examples[i] for i in np.random.default_rng(0).permutation(len(examples))]
-        for step in measuring.in_chunks(shuffled, 8):
+        for step in batched(shuffled, 8):
             texts = [f"{example.prompt(corpus.labels)} {example.label}" for example in step]
             inputs = tokenizer(texts, padding=True, return_tensors="pt")
             labels = torch.full_like(inputs.input_ids, -100)

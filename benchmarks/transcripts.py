@@ -12,10 +12,11 @@ import pandas as pd
 import read_speech
 from transformers import AutoTokenizer
 
-from sercue import hub, measuring
 from sercue.audio import SAMPLE_RATE, Samples
+from sercue.classifiers.networks import load_whisper
 from sercue.corpora import open_corpus
-from sercue.networks import load_whisper
+from sercue.cues import measuring
+from sercue.runtime import hub
 
 Spoken = tuple[Samples, str]
 

@@ -1,6 +1,6 @@
 """Repeat a Hugging Face Space's build and start on this machine, and analyse one clip.
 
-    python scripts/rehearse_space.py FOLDER --python /usr/bin/python3.12
+    python scripts/rehearse_space.py FOLDER --python /usr/bin/python3.14
 
 FOLDER is this repository or one written by `sercue space`. The build installs several GB. Started
 as root, the app runs as `nobody`, who must be able to execute that Python.
@@ -79,7 +79,7 @@ def analyse(server: subprocess.Popen[bytes], address: str, clip: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--python", default="python3.12")
+    parser.add_argument("--python", default="python3.14")
     parser.add_argument("--port", type=int, default=7860)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="rehearsal-") as name:

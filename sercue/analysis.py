@@ -6,26 +6,27 @@ import functools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sercue import cache, language, measuring
 from sercue.audio import Samples
-from sercue.classifiers import prompt as prompts
 from sercue.classifiers.combined import combine
-from sercue.cues import CUES_VERSION, Readings
+from sercue.classifiers.models import DEFAULT_MODEL, ENCODER_VERSION, Model, open_model
+from sercue.classifiers.speechcue import prompt as prompts
+from sercue.cues import CUES_VERSION, Readings, measuring
+from sercue.cues.measuring import MeasuredClip
 from sercue.errors import SercueError
 from sercue.labels import LABELS
-from sercue.measuring import Measured
-from sercue.models import DEFAULT_MODEL, ENCODER_VERSION, Model, open_model
 from sercue.results import CLASSIFIERS, Analysis, Failure, Prediction, Request
-from sercue.storage import ASSETS
+from sercue.runtime import parallel
+from sercue.storage import ASSETS, cache
+from sercue.whisper import language
 
 if TYPE_CHECKING:
-    from sercue.networks import Networks
+    from sercue.classifiers.networks import Networks
 
 BORROWED_THRESHOLDS = (
     "This model's thresholds were fitted on earlier measurements, so the shipped ones are used."
@@ -57,7 +58,7 @@ class Analyzer:
 
     @functools.cached_property
     def networks(self) -> Networks:
-        from sercue.networks import Networks  # torch takes seconds to import
+        from sercue.classifiers.networks import Networks  # torch takes seconds to import
 
         return Networks(self.model, whisper=self.whisper, precision=self.precision)
 
@@ -94,7 +95,7 @@ class Analyzer:
         request = replace(analysis.request, **changes)
         if readings is None and changes.keys() & {"thresholds", "group", "classes", "speaker"}:
             readings = self._readings(
-                request, Measured(analysis.measurements, flags=analysis.flags)
+                request, MeasuredClip(analysis.measurements, flags=analysis.flags)
             )
         transcript = request.text if "text" in changes else analysis.transcript
         if request.language != analysis.request.language:
@@ -106,16 +107,18 @@ class Analyzer:
 
     def analyze_many(self, requests: Iterable[Request]) -> Iterator[Analysis | Failure]:
         """Analyse corpus clips in order, cached by content. Results hold no samples or contours."""
-        from sercue.precision import device
+        from sercue.runtime.precision import device
 
-        for chunk in measuring.in_chunks(requests, 16 if device().type == "cpu" else 1024):
+        for chunk in batched(requests, 16 if device().type == "cpu" else 1024):
             results = [self._attempt(*pair) for pair in zip(chunk, measure(chunk), strict=True)]
             good = self._embed_many([r for r in results if isinstance(r, Analysis)])
             judged = iter(self._judge(good, cached=True))
             for result in results:
                 yield result if isinstance(result, Failure) else replace(next(judged), speech=None)
 
-    def _attempt(self, request: Request, measured: Measured | SercueError) -> Analysis | Failure:
+    def _attempt(
+        self, request: Request, measured: MeasuredClip | SercueError
+    ) -> Analysis | Failure:
         if isinstance(measured, SercueError):
             return Failure(request, str(measured))
         analysis = self._read(request, measured)
@@ -132,7 +135,7 @@ class Analyzer:
         except SercueError as error:  # an overlong line must not stop the other clips
             return Failure(request, str(error))
 
-    def _read(self, request: Request, clip: Measured) -> Analysis:
+    def _read(self, request: Request, clip: MeasuredClip) -> Analysis:
         if unknown := set(request.classifiers) - set(CLASSIFIERS):
             raise SercueError(f"No classifier {unknown.pop()!r}. Choose {', '.join(CLASSIFIERS)}.")
         readings = self._readings(request, clip)
@@ -143,7 +146,7 @@ class Analyzer:
             clip.contours, flags, transcript=request.text, language=request.language,
         )  # fmt: skip
 
-    def _readings(self, request: Request, clip: Measured) -> Readings:
+    def _readings(self, request: Request, clip: MeasuredClip) -> Readings:
         thresholds = request.thresholds or self.model.thresholds
         speaker = request.speaker if request.thresholds else None  # `alone` knows nobody
         return thresholds.read(
@@ -279,12 +282,12 @@ def _shared(model: str, fingerprint: str) -> Analyzer:
     return Analyzer(model)
 
 
-def measure(requests: Sequence[Request]) -> list[Measured | SercueError]:
+def measure(requests: Sequence[Request]) -> list[MeasuredClip | SercueError]:
     """Each corpus clip's cues, from its audio or from its row of a cue table."""
     heard = iter(measuring.measure_many([r.audio for r in requests if r.audio is not None]))
     return [
         next(heard) if request.audio is not None
-        else Measured(request.measurements) if request.measurements
+        else MeasuredClip(request.measurements) if request.measurements
         else SercueError("The clip has neither audio nor cues.")
         for request in requests
     ]  # fmt: skip
@@ -297,11 +300,11 @@ def speech_of(analysis: Analysis) -> Samples:
 def speech_of_many(analyses: list[Analysis]) -> list[Samples]:
     """The trimmed speech, decoded again for clips whose cues came from the cache."""
     sources: list[Any] = [a.request.audio for a in analyses if a.speech is None]
-    decoded = iter(measuring.on_all_cores(measuring.trimmed, sources))
+    decoded = iter(parallel.on_all_cores(measuring.trimmed, sources))
     return [a.speech.samples if a.speech else next(decoded) for a in analyses]
 
 
-def _from_cue_table(request: Request) -> Measured:
+def _from_cue_table(request: Request) -> MeasuredClip:
     (measured,) = measure([request])
     if isinstance(measured, SercueError):
         raise measured

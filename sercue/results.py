@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sercue.classifiers.headline import Headline, headline
 from sercue.errors import SercueError
-from sercue.headline import Headline, headline
 
 if TYPE_CHECKING:
     from sercue.audio import Samples
+    from sercue.audio.speech import Speech
     from sercue.cues import Contours, Measurements, Readings, Thresholds, Wording
-    from sercue.speech import Speech
 
 CLASSIFIERS = ("speechcue", "whisper_kan", "combined")
 VARIANTS = ("text", "description", "impression", "cues")

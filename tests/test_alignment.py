@@ -1,5 +1,5 @@
-from sercue import measuring
-from sercue.networks import load_whisper
+from sercue.classifiers.networks import load_whisper
+from sercue.cues import measuring
 from sercue.storage import ASSETS
 
 

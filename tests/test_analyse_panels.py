@@ -6,9 +6,9 @@ import pytest
 from page_steps import TIMETABLE, open_panel, shown, upload, wait_for_verdicts
 from playwright.sync_api import expect
 
-from sercue import explain
-from sercue.calibration import SCRIPT, Calibration
+from sercue.classifiers.whisper_kan import explain
 from sercue.errors import SercueError
+from sercue.protocols.calibration import SCRIPT, Calibration
 from sercue.results import Request, Turn
 from sercue.storage import ASSETS
 from sercue.ui.recorder import received_file

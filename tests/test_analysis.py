@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from sercue import audio, cache, limits, models, protocols
+from sercue import audio, protocols
 from sercue.analysis import Analyzer
-from sercue.calibration import PITCH_ONLY, Calibration, calibrate
+from sercue.classifiers import models
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
+from sercue.protocols.calibration import PITCH_ONLY, Calibration, calibrate
 from sercue.results import CLASSIFIERS, Failure, Request
-from sercue.storage import ASSETS
+from sercue.storage import ASSETS, cache, limits
 
 CLIP = ASSETS / "examples" / "synthetic-bad-news.ogg"
 SAMPLES = Path(__file__).parent / "samples"

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from invented_runs import invent_corpus, invent_run
 
-from sercue import limits
 from sercue.corpora import open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import metrics, reopen
@@ -19,7 +18,7 @@ from sercue.evaluation.compare import compare
 from sercue.evaluation.exports import export_run
 from sercue.evaluation.imports import import_annotations
 from sercue.evaluation.queries import Query, select
-from sercue.storage import ASSETS
+from sercue.storage import ASSETS, limits
 
 pytestmark = pytest.mark.usefixtures("home")
 TRICKY_TEXTS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "'=1", 'a;"b",\r\nc', "NA", "'); --", "ü😀"]

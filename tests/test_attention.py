@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from sercue.attention import QUERIES_AT_ONCE, attend
-from sercue.classifiers import tree_attention
-from sercue.classifiers.speechcue import LabelScorer
-from sercue.classifiers.tree import Batch, pack
+from sercue.classifiers.speechcue import tree_attention
+from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.tree import Batch, pack
+from sercue.runtime.attention import QUERIES_AT_ONCE, attend
 from sercue.training import TrainingOptions
 
 

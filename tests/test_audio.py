@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from signals import line, noise, silence
 
-from sercue import audio, measuring, quality
-from sercue.audio import SAMPLE_RATE, AudioError
+from sercue import audio
+from sercue.audio import SAMPLE_RATE, AudioError, quality
+from sercue.cues import measuring
 
 VOICE = line(1) / 2
 CODECS = {

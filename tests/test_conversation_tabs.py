@@ -11,10 +11,11 @@ from parselmouth.praat import call
 from playwright.sync_api import expect
 from signals import dialogue, line, noise, silence
 
-from sercue import audio, limits
+from sercue import audio
 from sercue.audio import SAMPLE_RATE
 from sercue.conversations.live import LiveStream
 from sercue.errors import SercueError
+from sercue.storage import limits
 from sercue.ui.conversations import sessions
 
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from signals import line, noise, silence, syllables, vowel
 
 from sercue import audio
-from sercue.augment import filtered
+from sercue.audio.augment import filtered
+from sercue.audio.speech import find_speech
+from sercue.classifiers.models import open_model
 from sercue.cues import CATEGORIES, CUES, Measurements, Thresholds, describe, impression, measure
+from sercue.cues.resynthesis import resynthesise
 from sercue.errors import SercueError
-from sercue.models import open_model
-from sercue.resynthesis import resynthesise
-from sercue.speech import find_speech
 
 
 def measured(samples):

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from page_steps import TIMETABLE
 
-from sercue import audio, explain
+from sercue import audio
+from sercue.classifiers.whisper_kan import explain
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.results import Request

@@ -14,7 +14,7 @@ from page_steps import (
 from playwright.sync_api import expect
 from signals import dialogue
 
-from sercue.calibration import SCRIPT, calibrate
+from sercue.protocols.calibration import SCRIPT, calibrate
 from sercue.storage import ASSETS
 from sercue.ui.access import Policy
 

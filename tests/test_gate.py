@@ -11,11 +11,11 @@ from threading import Thread
 import httpx
 import pytest
 
-from sercue import limits
 from sercue.cli import build_parser, main
 from sercue.commands.serve import choose_policy
 from sercue.errors import SercueError
 from sercue.hosting import uploads
+from sercue.storage import limits
 from sercue.ui import access
 
 REACH_OUT = """async ([upload, file]) => {

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 import torch
 
-from sercue import models
-from sercue.classifiers.whisper_kan import KanHead
-from sercue.training.embedded import Embedded
-from sercue.training.head import train_head
-from sercue.training.plain_head import train_plain_head
-from sercue.training.transfer import Everyday
+from sercue.classifiers import models
+from sercue.classifiers.whisper_kan.head import KanHead
+from sercue.classifiers.whisper_kan.training.embedded import Embedded
+from sercue.classifiers.whisper_kan.training.head import train_head
+from sercue.classifiers.whisper_kan.training.plain_head import train_plain_head
+from sercue.classifiers.whisper_kan.training.transfer import Everyday
 
 TWO = ("angry", "neutral")
 

@@ -81,8 +81,8 @@ WITH_WORKERS = """
 import time
 from sercue import measuring
 
-measuring._PROCESSES = 2
-measuring.on_all_cores(abs, range(20))
+parallel._PROCESSES = 2
+parallel.on_all_cores(abs, range(20))
 print("started", flush=True)
 {then}
 """
@@ -96,7 +96,7 @@ def is_alive(process):
 
 @pytest.mark.parametrize(
     "then",
-    ["time.sleep(200)", "measuring.on_all_cores(time.sleep, [200] * 20)"],
+    ["time.sleep(200)", "parallel.on_all_cores(time.sleep, [200] * 20)"],
     ids=["idle", "busy"],
 )
 def test_cue_workers_end_with_a_killed_parent(then):

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from sercue import language
 from sercue.analysis import Analyzer
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation.runner import evaluate
 from sercue.results import Request
+from sercue.whisper import language
 
 SENTENCE = "Der Lappen liegt auf dem Eisschrank."
 

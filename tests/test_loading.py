@@ -7,8 +7,8 @@ from fnmatch import fnmatch
 
 import pytest
 
-from sercue import hub
 from sercue.errors import SercueError
+from sercue.runtime import hub
 from sercue.ui import loading
 
 DESCRIPTION = {"config.json", "tokenizer.json"}

@@ -10,14 +10,14 @@ import torch
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from sercue import hub, precision
-from sercue.classifiers import prompt
-from sercue.classifiers.label_scorer import LabelScorer, label_tokens
-from sercue.classifiers.speechcue import SpeechCue
-from sercue.classifiers.tree import Batch, pack
-from sercue.models import open_model
-from sercue.networks import Networks
-from sercue.training.adapter import _files, with_lora
+from sercue.classifiers.models import open_model
+from sercue.classifiers.networks import Networks
+from sercue.classifiers.speechcue import prompt
+from sercue.classifiers.speechcue.label_scorer import LabelScorer, label_tokens
+from sercue.classifiers.speechcue.llm import SpeechCue
+from sercue.classifiers.speechcue.training.adapter import _files, with_lora
+from sercue.classifiers.speechcue.tree import Batch, pack
+from sercue.runtime import hub, precision
 from sercue.training.options import TrainingOptions
 
 LABELS = ("angry", "happy", "sad")

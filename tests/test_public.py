@@ -12,12 +12,11 @@ from gradio_client import Client, handle_file
 from invented_runs import invent_corpus, invent_run
 from playwright.sync_api import expect
 
-from sercue import limits
 from sercue.corpora import open_corpus
 from sercue.evaluation import store
 from sercue.evaluation.annotations import LOCAL_OWNER, Annotations
 from sercue.hosting.gate import VISITOR_COOKIE
-from sercue.storage import ASSETS
+from sercue.storage import ASSETS, limits
 from sercue.ui import access, page
 from sercue.ui.server import launch
 

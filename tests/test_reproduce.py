@@ -11,8 +11,7 @@ import transformers
 from iemocap_folder import write_small
 from sklearn.metrics import f1_score
 
-from sercue import hub
-from sercue.classifiers.speechcue import LabelScorer
+from sercue.classifiers.speechcue.llm import LabelScorer
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.evaluation import reopen, store
@@ -20,6 +19,7 @@ from sercue.reproduce import rows, runner
 from sercue.reproduce.settings import Settings, published
 from sercue.reproduce.speech_networks import EncoderAlone, EncoderWithLlm, SpeechEncoder, Spoken
 from sercue.reproduce.study import split_for
+from sercue.runtime import hub
 from sercue.training import TrainingOptions
 
 RECIPE = [

@@ -11,13 +11,13 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
+from sercue.classifiers.models import open_model
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import store
 from sercue.evaluation.runner import evaluate
 from sercue.hosting.space import write_space
-from sercue.models import open_model
 from sercue.storage import ASSETS
 
 REPOSITORY = Path(__file__).parent.parent
@@ -32,9 +32,9 @@ print(access.__file__, access.models(), clip.contours is not None, run.info.note
 """
 
 
-def assert_is_a_space(folder):
+def assert_is_a_space(folder, python="3.14"):
     settings = yaml.safe_load((folder / "README.md").read_text().split("---")[1])
-    assert (settings["sdk"], settings["python_version"]) == ("gradio", "3.12")
+    assert (settings["sdk"], settings["python_version"]) == ("gradio", python)
     assert (folder / settings["app_file"]).is_file()
     # Parsing refuses ".", "-e" and "-r", which fail there: the code is copied after the install.
     lines = (folder / "requirements.txt").read_text().splitlines()
@@ -50,7 +50,7 @@ def test_the_repository_is_a_space():
 
 def test_a_zerogpu_space_has_its_torch_and_its_entry(tmp_path):
     assert main(["space", str(tmp_path), "--hardware", "zerogpu"]) == 0
-    settings, needed = assert_is_a_space(tmp_path)
+    settings, needed = assert_is_a_space(tmp_path, "3.12")
     assert settings["sdk_version"] == metadata.version("gradio")
     assert not all("2.12" in x.specifier for x in needed if x.name == "torch")
 

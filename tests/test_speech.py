@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from signals import dialogue, line, noise, silence, vowel
 
-from sercue import audio, quality
-from sercue.audio import SAMPLE_RATE, AudioError
-from sercue.speech import UtteranceFinder, find_speech, utterances
+from sercue import audio
+from sercue.audio import SAMPLE_RATE, AudioError, quality
+from sercue.audio.speech import UtteranceFinder, find_speech, utterances
 
 VOICE = line(2)
 PINK = np.fft.irfft(np.fft.rfft(noise(3)) / np.sqrt(np.arange(1, 24_002))).astype(np.float32)

@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM
 
-from sercue import hub
-from sercue.classifiers import prompt
-from sercue.classifiers.speechcue import SpeechCue
-from sercue.classifiers.tree import Batch, pack
+from sercue.classifiers.speechcue import prompt
+from sercue.classifiers.speechcue.llm import SpeechCue
+from sercue.classifiers.speechcue.tree import Batch, pack
 from sercue.cues import CUES, Measurements
 from sercue.errors import SercueError
 from sercue.results import VARIANTS, Request, Turn
+from sercue.runtime import hub
 
 LABELS = ("angry", "happy", "sad")
 VOICE = Measurements(60, 7, 150, 25, 4.5)

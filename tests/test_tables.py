@@ -10,9 +10,9 @@ from corpus_files import open_table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sercue import limits
 from sercue.corpora import files, open_corpus
 from sercue.errors import SercueError
+from sercue.storage import limits
 
 CLEAN = """file,label,text,speaker,gender
 clips/a.wav,angry,"Nein, café",007,female

@@ -12,22 +12,27 @@ import pytest
 import safetensors.torch
 import torch
 
-from sercue import augment, measuring, models, precision, storage
+from sercue import storage
 from sercue.analysis import BORROWED_THRESHOLDS, Analyzer
-from sercue.classifiers.speechcue import LabelScorer
-from sercue.classifiers.whisper_kan import KanHead
+from sercue.audio import augment
+from sercue.classifiers import models
+from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.training import crossing
+from sercue.classifiers.speechcue.training.adapter import with_lora
+from sercue.classifiers.speechcue.training.blend import blend
+from sercue.classifiers.speechcue.training.examples import Example
+from sercue.classifiers.speechcue.training.lines import read_lines
+from sercue.classifiers.whisper_kan.head import KanHead
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
+from sercue.cues import measuring
 from sercue.errors import SercueError
 from sercue.results import VARIANTS, Request
+from sercue.runtime import loop, precision
 from sercue.storage import ASSETS
-from sercue.training import TrainingOptions, crossing, data, loop, train, trainer
-from sercue.training.adapter import with_lora
-from sercue.training.blend import blend
+from sercue.training import TrainingOptions, data, train, trainer
 from sercue.training.confidence import fit_weights
-from sercue.training.examples import Example
-from sercue.training.lines import read_lines
 
 CLIP = ASSETS / "examples" / "synthetic-timetable.ogg"
 SAMPLE_MODEL = Path(__file__).parent / "samples" / "model-v1"

@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import WhisperFeatureExtractor, WhisperModel
 
-from sercue import hub, measuring
-from sercue import precision as precisions
 from sercue.audio import SAMPLE_RATE
+from sercue.classifiers.networks import load_whisper
+from sercue.cues import measuring
 from sercue.errors import SercueError
-from sercue.networks import load_whisper
+from sercue.runtime import hub
+from sercue.runtime import precision as precisions
 from sercue.storage import ASSETS
-from sercue.whisper.attention import Source
+from sercue.whisper.attention import Memory
 from sercue.whisper.decoder import Decoder
 from sercue.whisper.embedding import Embedder, pool
 from sercue.whisper.encoder import WINDOW_FRAMES
@@ -65,7 +66,7 @@ def test_thinned_silence_draws_as_much_attention_as_all_of_it(frames):
     random = torch.Generator().manual_seed(0)
     silence = torch.randn(2, 1, 2, 1, 8, generator=random).expand(-1, -1, -1, WINDOW_FRAMES, -1)
     own = torch.randn(2, 1, 2, frames, 8, generator=random)
-    whole = Source(torch.cat([own, silence[..., frames:, :]], 3))
+    whole = Memory(torch.cat([own, silence[..., frames:, :]], 3))
     thinned = Padding(silence).after(own)
     torch.testing.assert_close(thinned.attend(own[0]), whole.attend(own[0]), atol=1e-4, rtol=0)
     assert thinned.keys_and_values.shape[3] <= frames + 200

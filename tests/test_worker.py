@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from page_steps import TIMETABLE
 
-from sercue import explain, measuring
+from sercue.classifiers.whisper_kan import explain
+from sercue.cues import measuring
 from sercue.results import Request
 
 

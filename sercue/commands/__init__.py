@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from sercue import language
 from sercue.errors import SercueError
+from sercue.whisper import language
 
 
 def progress_bars() -> Callable[[str, int, int], None]:
@@ -54,7 +54,7 @@ def _language_code(text: str) -> str:
 def _model_name(text: str) -> str:
     """Refuses a name that is both a known model's and that of another model's folder here."""
     if Path(text).name == text and (Path(text) / "model.json").is_file():
-        from sercue.models import list_models
+        from sercue.classifiers.models import list_models
 
         if not list_models().get(text, Path(text)).samefile(text):
             raise argparse.ArgumentTypeError(

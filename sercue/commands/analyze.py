@@ -34,10 +34,10 @@ def run(args: argparse.Namespace) -> int:
 
     from sercue import storage
     from sercue.analysis import Analyzer
-    from sercue.calibration import Calibration
     from sercue.conversations import exports
     from sercue.conversations.recording import analyze_recording
     from sercue.labels import parse_labels
+    from sercue.protocols.calibration import Calibration
     from sercue.results import Request
 
     if args.export:

@@ -54,8 +54,8 @@ def run(args: argparse.Namespace) -> int:
     rows = choose([name for names in args.rows for name in names.split(",")])
     settings = _settings(args, corpus.format)
 
-    from sercue import processes
     from sercue.reproduce import runner, tables
+    from sercue.runtime import processes
 
     with tempfile.TemporaryDirectory(prefix="sercue-") as scratch:
         progress = progress_bars() if processes.is_main() else None
@@ -76,8 +76,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_pending(plan: "Plan", *, dry_run: bool) -> dict[str, float]:
-    from sercue import processes
     from sercue.reproduce import runner
+    from sercue.runtime import processes
 
     def say(text: str) -> None:
         if processes.is_main():

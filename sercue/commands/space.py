@@ -16,10 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from sercue.classifiers.models import DEFAULT_MODEL, open_model
     from sercue.corpora import open_corpus
     from sercue.evaluation.store import load_run
     from sercue.hosting.space import write_space
-    from sercue.models import DEFAULT_MODEL, open_model
 
     if args.run_id and not args.corpus:
         raise SercueError("--run needs --corpus, to take the clips from.")

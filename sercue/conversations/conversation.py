@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from sercue import limits
-from sercue.adaptation import plainness
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
-from sercue.classifiers.prompt import CONTEXT_TURNS, recent
+from sercue.classifiers.speechcue.prompt import CONTEXT_TURNS, recent
+from sercue.classifiers.whisper_kan.adaptation import plainness
 from sercue.errors import SercueError
 from sercue.results import Analysis, Request, Turn
+from sercue.storage import limits
 
 ENOUGH_UTTERANCES = 10  # before a speaker is judged against their own voice
 _REMEMBERED_UTTERANCES = 200

@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from sercue import spreadsheet, storage
+from sercue import storage
 from sercue.conversations.conversation import Segment
 from sercue.errors import SercueError
+from sercue.storage import spreadsheet
 
 SUFFIXES = (".csv", ".vtt", ".TextGrid")
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from sercue import audio, cues, limits
+from sercue import audio, cues
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
+from sercue.audio.speech import UtteranceFinder
 from sercue.conversations.conversation import Utterance
 from sercue.cues import Contours, Measurements
-from sercue.speech import UtteranceFinder
+from sercue.storage import limits
 
 LONGEST_UTTERANCE_SECONDS = 8.0  # someone who never pauses still gets a verdict this often
 PAUSE_SECONDS = 0.3  # shorter than in a recording, since every verdict waits for it

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from sercue import audio, speech
+from sercue import audio
 from sercue.analysis import Analyzer
-from sercue.audio import SAMPLE_RATE, AudioError, Samples
+from sercue.audio import SAMPLE_RATE, AudioError, Samples, speech
 from sercue.conversations.conversation import Conversation, Segment, Utterance
 from sercue.cues import CUES, Measurements
 from sercue.errors import SercueError
-from sercue.limits import MAX_CORPUS_CLIP_SECONDS, MAX_RECORDING_SECONDS
 from sercue.results import Analysis, Prediction, Progress, Request
+from sercue.storage.limits import MAX_CORPUS_CLIP_SECONDS, MAX_RECORDING_SECONDS
 
 CHANNEL_SPEAKERS = ("A", "B")  # left and right
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sercue import limits
 from sercue.errors import SercueError
+from sercue.storage import limits
 
 # Best first: where a clip exists in several formats, the earliest is used.
 AUDIO_EXTENSIONS = (

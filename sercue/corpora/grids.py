@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from sercue import limits
 from sercue.corpora.files import is_audio
 from sercue.errors import SercueError
+from sercue.storage import limits
 
 HEADER_WITHIN_ROWS = 30
 _MOST_ROWS = limits.MAX_TABLE_ROWS + HEADER_WITHIN_ROWS + 1

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from sercue import limits
 from sercue.corpora import files
 from sercue.corpora.corpus import NUMBER_COLUMNS, OBJECT_COLUMNS, Corpus, Rating
 from sercue.corpora.recordings import Span
 from sercue.corpora.sheets import Place
 from sercue.errors import SercueError
 from sercue.labels import LABELS, find_label, merged_labels, parse_labels
+from sercue.storage import limits
 
 NO_CUES = "missing from the cue table"
 DUPLICATE = "duplicate of another clip"

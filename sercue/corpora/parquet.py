@@ -12,13 +12,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sercue import limits
 from sercue.corpora import fields
 from sercue.corpora.files import MISSING, AudioFile, documents, stem_of
 from sercue.corpora.listing import Entry, Listing
 from sercue.corpora.sheets import SAMPLED_ROWS, Place, PlacedRow
 from sercue.errors import SercueError
 from sercue.labels import find_label
+from sercue.storage import limits
 
 
 def recognises(folder: Path) -> bool:

@@ -8,7 +8,7 @@ import weakref
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from sercue import limits
+from sercue.storage import limits
 
 MAX_SECONDS = 3 * limits.MAX_RECORDING_SECONDS
 SLACK_SECONDS = 0.5  # times get rounded, and codecs pad

@@ -10,9 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sercue import limits
 from sercue.corpora.grids import HEADER_WITHIN_ROWS, Grid, Line, grids
 from sercue.errors import SercueError
+from sercue.storage import limits
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 SAMPLED_ROWS = 200

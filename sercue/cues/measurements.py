@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from sercue.audio import SAMPLE_RATE, Samples
+from sercue.audio.spectrum import band_powers, decibels
+from sercue.audio.speech import runs_of
 from sercue.cues.voice import BAND_EDGES, voice_evidence
-from sercue.spectrum import band_powers, decibels
-from sercue.speech import runs_of
 
 # Raise it when a measurement changes: caches and stored thresholds belong to one version.
 CUES_VERSION = 2

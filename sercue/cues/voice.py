@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sercue.spectrum import HERTZ, decibels, power_spectra
+from sercue.audio.spectrum import HERTZ, decibels, power_spectra
 
 Array = NDArray[np.float64]
 

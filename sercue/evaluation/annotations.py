@@ -12,11 +12,12 @@ from typing import Any
 
 import pandas as pd
 
-from sercue import limits, storage
+from sercue import storage
 from sercue.errors import SercueError
 from sercue.evaluation import keys
 from sercue.evaluation.runs import Run
 from sercue.labels import LABELS, merged_labels
+from sercue.storage import limits
 
 FORMAT_VERSION = 1
 LOCAL_OWNER = "local"

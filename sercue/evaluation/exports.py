@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from sercue import spreadsheet, storage
+from sercue import storage
 from sercue.errors import SercueError
 from sercue.evaluation import report
 from sercue.evaluation.runs import Run
+from sercue.storage import spreadsheet
 
 SUFFIXES = (".csv", ".xlsx", ".parquet", ".html")
 _INTERNAL_COLUMNS = ["key", "scale", "level_shift"]

@@ -10,11 +10,11 @@ from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 from sercue.errors import SercueError
 from sercue.evaluation import rows, store
-from sercue.evaluation.digests import file_digests
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
 from sercue.evaluation.keys import with_keys
 from sercue.evaluation.runs import Run, Skipped
+from sercue.storage.digests import file_digests
 
 if TYPE_CHECKING:
     from sercue.results import Analysis

@@ -10,8 +10,8 @@ import pandas as pd
 
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
-from sercue.evaluation.digests import file_digests
 from sercue.evaluation.runs import RunInfo, Skipped
+from sercue.storage.digests import file_digests
 
 # Raise it when the same clips and model would give other rows, as after a change to the prompt.
 RESULTS_VERSION = 2

@@ -11,13 +11,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sercue import limits, spreadsheet
 from sercue.corpora.files import stem_of
 from sercue.corpora.sheets import SUFFIXES, Columns, Row, read_sheet
 from sercue.errors import SercueError
 from sercue.evaluation.annotations import Annotations
 from sercue.evaluation.runs import Run
 from sercue.labels import find_label
+from sercue.storage import limits, spreadsheet
 
 _REQUIRED = ("id", "corrected_label", "flagged", "note")
 _COLUMNS = Columns({name: name.replace("_", "") for name in (*_REQUIRED, "file")}, _REQUIRED)

@@ -9,7 +9,7 @@ import posixpath
 import pandas as pd
 
 from sercue.corpora import Corpus
-from sercue.evaluation.digests import DIGITS, digest, file_digests
+from sercue.storage.digests import DIGITS, digest, file_digests
 
 # Their clip ids mean the same on every machine, whatever the audio's encoding.
 PUBLISHED_FORMATS = ("iemocap", "meld", "crema-d", "ravdess", "emodb")

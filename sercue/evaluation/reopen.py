@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from sercue import audio, cache, cues, speech
+from sercue import audio, cues
+from sercue.audio import speech
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.files import subfolders
 from sercue.errors import SercueError
@@ -17,6 +18,7 @@ from sercue.evaluation.keys import PUBLISHED_FORMATS, resolve, with_keys
 from sercue.evaluation.rows import stored_readings
 from sercue.evaluation.runs import Run, probability_column
 from sercue.results import Analysis, Prediction, Request
+from sercue.storage import cache
 
 REPLACED = "This audio has changed since the run, so the results are not its own. Evaluate again."
 UNREADABLE = "This audio can no longer be read. The results are from before that."

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sercue import cache, hub, protocols
+from sercue import protocols
 from sercue.analysis import Analyzer
+from sercue.classifiers.models import Model
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split, make_split
 from sercue.errors import SercueError
@@ -19,8 +20,9 @@ from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
 from sercue.evaluation.keys import PUBLISHED_FORMATS, with_keys
 from sercue.evaluation.runs import UNREAD, Run, RunInfo, Skipped
-from sercue.models import Model
 from sercue.results import CLASSIFIERS, Analysis, Failure, Progress, Request
+from sercue.runtime import hub
+from sercue.storage import cache
 
 SAVE_SECONDS = 2.0
 UNNAMED = "unnamed"  # stands for the speakers of a corpus that names none

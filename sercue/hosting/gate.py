@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sercue import limits
+from sercue.storage import limits
 
 VISITOR_COOKIE = "sercue_visitor"
 _COOKIE_SECONDS = 365 * 24 * 60 * 60

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import sercue
 from sercue import storage
+from sercue.classifiers.models import MANIFEST, Model
 from sercue.corpora import Corpus
 from sercue.errors import SercueError
 from sercue.evaluation import store
 from sercue.evaluation.runs import Run
-from sercue.models import MANIFEST, Model
 
 # The corpora whose licences allow passing their audio on, and the credit that they ask for.
 CREDITS = {
@@ -22,6 +22,7 @@ CREDITS = {
     "ravdess": "RAVDESS, by Livingstone and Russo 2018 (doi:10.1371/journal.pone.0196391), "
     "under CC BY-NC-SA 4.0: not for commercial use.",
 }
+_PYTHON, _ZEROGPU_PYTHON = "3.14", "3.12"
 _ZEROGPU_TORCH = "torch>=2.8,<2.12"
 _APP = """import sys
 
@@ -35,7 +36,7 @@ title: sercue
 emoji: 🎙️
 sdk: gradio
 sdk_version: "{gradio}"
-python_version: "3.12"
+python_version: "{python}"
 app_file: app.py
 license: gpl-3.0
 models: {models}
@@ -75,7 +76,7 @@ def write_space(
         if corpus and bundled:
             _copy_clips(corpus, bundled, draft / "assets")
         credit = f"The clips and labels are from {CREDITS[corpus.format]}" if corpus else ""
-        (draft / "README.md").write_text(_readme(bases, credit), encoding="utf-8")
+        (draft / "README.md").write_text(_readme(bases, credit, zerogpu), encoding="utf-8")
         if folder.exists():
             folder.rmdir()  # Windows replaces no folder, not even an empty one
         draft.replace(folder)
@@ -131,8 +132,9 @@ def _copy_clips(corpus: Corpus, run: Run, assets: Path) -> None:
     store.write_portable(run, assets / "runs" / f"{run.info.id}.parquet", note=note)
 
 
-def _readme(bases: Sequence[str], credit: str) -> str:
+def _readme(bases: Sequence[str], credit: str, zerogpu: bool) -> str:
     return _README.format(
+        python=_ZEROGPU_PYTHON if zerogpu else _PYTHON,
         gradio=metadata.version("gradio"),
         models=json.dumps(bases),
         about=sercue.__doc__,

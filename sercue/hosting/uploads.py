@@ -6,7 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from sercue import limits, storage
+from sercue import storage
+from sercue.storage import limits
 
 _SWEEP_SECONDS = 60
 

@@ -1,6 +1,7 @@
 """Trains the speech encoder baselines on the loop that trains the adapter."""
 
 from collections.abc import Sequence
+from itertools import batched
 from random import Random
 
 import numpy as np
@@ -9,13 +10,15 @@ import torch
 from sklearn.metrics import f1_score
 from torch import Tensor, nn
 
-from sercue import cache, measuring, precision, processes, storage
-from sercue.classifiers.speechcue import LabelScorer
+from sercue import storage
+from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.training.adapter import with_lora
+from sercue.cues import measuring
 from sercue.reproduce.rows import Row
 from sercue.reproduce.speech_networks import EncoderAlone, EncoderWithLlm, SpeechEncoder, Spoken
 from sercue.reproduce.study import Clips, Outcome, Study
-from sercue.training import loop
-from sercue.training.adapter import with_lora
+from sercue.runtime import loop, parallel, precision, processes
+from sercue.storage import cache
 
 HIGHEST_ENCODER_RATE = 1e-4  # LoRA's usual rate would wreck a pretrained encoder
 
@@ -37,7 +40,7 @@ def run(study: Study, row: Row, seed: int) -> Outcome:
 
     def steps_of_epoch(epoch: int) -> list[list[Spoken]]:
         shuffled = Random(f"{seed} {epoch}").sample(train, len(train))
-        return list(measuring.in_chunks(shuffled, options.batch))
+        return list(batched(shuffled, options.batch))
 
     def summed_loss(clips: Sequence[Spoken]) -> Tensor:
         truth = torch.tensor([clip.label for clip in clips], device=device)
@@ -66,7 +69,7 @@ def _spoken(clips: Clips, labels: tuple[str, ...], scorer: LabelScorer | None) -
     """A test clip whose label was never trained on has the label -1, which nothing reads."""
     examples = clips.examples()
     sources = [e.request.audio for e in examples if e.request.audio is not None]
-    sounds = measuring.on_all_cores(measuring.decode, sources)
+    sounds = parallel.on_all_cores(measuring.decode, sources)
     prompts = [example.prompt(labels) for example in examples]
     tokens = scorer.encode(prompts) if scorer else [[] for _ in prompts]
     numbers = [labels.index(label) if label in labels else -1 for label in clips.labels]
@@ -78,7 +81,7 @@ def _probabilities(network: nn.Module, clips: Sequence[Spoken], batch: int) -> n
 
     def judge(own: Sequence[Spoken]) -> list[list[float]]:
         with torch.no_grad(), precision.mixed():
-            logits = [network(some) for some in measuring.in_chunks(own, batch if on_gpu else 1)]
+            logits = [network(some) for some in batched(own, batch if on_gpu else 1)]
         return torch.cat(logits).softmax(1).tolist()
 
     return np.array(processes.shared_out(judge, clips))

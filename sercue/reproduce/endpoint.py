@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 
-from sercue import cache, processes
 from sercue.errors import SercueError
 from sercue.labels import find_label
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Endpoint
 from sercue.reproduce.study import Outcome, Study
 from sercue.results import Progress
+from sercue.runtime import processes
+from sercue.storage import cache
 
 # Not OPENAI_API_KEY: that key must not travel to whichever server is named.
 KEY_VARIABLE = "SERCUE_ENDPOINT_KEY"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sercue.analysis import Analyzer
-from sercue.networks import load_whisper
+from sercue.classifiers.networks import load_whisper
 from sercue.reproduce import classical
 from sercue.reproduce.rows import Row
 from sercue.reproduce.study import Outcome, Study

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from sercue import models
 from sercue.analysis import Analyzer
+from sercue.classifiers import models
+from sercue.classifiers.speechcue.training.adapter import train_adapter
 from sercue.reproduce.rows import Row
 from sercue.reproduce.study import Outcome, Study
-from sercue.training.adapter import train_adapter
 
 
 def zero_shot(study: Study, row: Row, seed: int) -> Outcome:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from sercue.classifiers.prompt import CONTEXT_TURNS
+from sercue.classifiers.speechcue.prompt import CONTEXT_TURNS
 from sercue.cues import CUES
 from sercue.errors import SercueError
 

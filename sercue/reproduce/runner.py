@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from sercue import cache, measuring, processes
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.iemocap import is_iemocap
+from sercue.cues import measuring
 from sercue.evaluation import external
 from sercue.evaluation.runs import Run
 from sercue.reproduce import classical, encoders, endpoint, estimate, heads, language
@@ -18,6 +18,8 @@ from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Settings
 from sercue.reproduce.study import PROTOCOL, Outcome, Study, split_for
 from sercue.results import Progress
+from sercue.runtime import processes
+from sercue.storage import cache
 from sercue.training.estimate import SECONDS_TO_MEASURE
 
 _METHODS: dict[str, Callable[[Study, Row, int], Outcome]] = {

@@ -9,10 +9,10 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel
 
-from sercue import hub
 from sercue.audio import SAMPLE_RATE, Samples
-from sercue.classifiers.speechcue import LabelScorer
+from sercue.classifiers.speechcue.llm import LabelScorer
 from sercue.errors import SercueError
+from sercue.runtime import hub
 
 LONGEST_CLIP = 20 * SAMPLE_RATE  # attention over more would not fit a batch in memory
 LENGTH_STEP = SAMPLE_RATE // 5  # a GPU plans its convolutions anew for every length it meets

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from sercue import processes, protocols
+from sercue import protocols
 from sercue.analysis import Analyzer
+from sercue.classifiers.speechcue.training.examples import Example
 from sercue.corpora import Corpus
 from sercue.corpora.iemocap import is_iemocap
 from sercue.corpora.splits import RANDOM, Split, make_split, split_names
@@ -17,8 +18,8 @@ from sercue.errors import SercueError
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Settings
 from sercue.results import Analysis, Failure, Progress, Request
+from sercue.runtime import processes
 from sercue.training import TrainingOptions, data
-from sercue.training.examples import Example
 
 PROTOCOL = "corpus"
 

@@ -9,10 +9,10 @@ from scipy.special import log_softmax
 
 from sercue.analysis import Analyzer
 from sercue.classifiers.combined import combine, log_probabilities
-from sercue.models import WORDS_SHARE, Model
+from sercue.classifiers.models import WORDS_SHARE, Model
+from sercue.classifiers.speechcue.training.crossing import is_scripted
 from sercue.results import Analysis, Progress
 from sercue.training import data
-from sercue.training.crossing import is_scripted
 from sercue.training.options import TrainingOptions
 
 MOST_CLIPS = 600

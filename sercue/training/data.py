@@ -7,14 +7,14 @@ import pandas as pd
 
 from sercue import protocols
 from sercue.analysis import Analyzer
+from sercue.classifiers.models import DIGEST_DIGITS, TrainingData
+from sercue.classifiers.speechcue.training.examples import Example
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import Split, carve_validation, make_split, subset
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
-from sercue.models import DIGEST_DIGITS, TrainingData
 from sercue.results import Analysis, Failure, Progress, Request
-from sercue.training.examples import Example
-from sercue.training.options import Source, TrainingOptions
+from sercue.training.options import CorpusSplit, TrainingOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Material:
         )
 
 
-def materials(sources: Sequence[Source], options: TrainingOptions) -> list[Material]:
+def materials(sources: Sequence[CorpusSplit], options: TrainingOptions) -> list[Material]:
     """The first corpus, and the first with audio, always hold some speakers out."""
     weights = options.weights or (1.0,) * len(sources)
     sizes = options.most_clips or (None,) * len(sources)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import torch
 
-from sercue import precision
+from sercue.runtime import precision
 from sercue.training import data
-from sercue.training.options import Source, TrainingOptions
+from sercue.training.options import CorpusSplit, TrainingOptions
 
 # Of the shipped base models; larger ones take longer in proportion.
 ENCODER_OPERATIONS_PER_CLIP = 2 * 70e6 * 200
@@ -18,7 +18,7 @@ SECONDS_TO_MEASURE = 0.03
 SECONDS_TO_START = 20
 
 
-def estimate_seconds(sources: Sequence[Source], options: TrainingOptions) -> float:
+def estimate_seconds(sources: Sequence[CorpusSplit], options: TrainingOptions) -> float:
     """With nothing cached. Good to a factor of about two."""
     materials = data.materials(sources, options)
     clips = [(len(m.train) + len(m.validation), m.corpus.has_audio) for m in materials]

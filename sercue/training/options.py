@@ -6,7 +6,7 @@ from pathlib import Path
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 
-Source = tuple[Corpus, Split]
+CorpusSplit = tuple[Corpus, Split]
 
 
 @dataclass(frozen=True)

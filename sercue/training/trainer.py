@@ -7,27 +7,30 @@ from pathlib import Path
 
 import pandas as pd
 
-from sercue import hub, language, models, processes, protocols, storage
+from sercue import protocols, storage
 from sercue.analysis import Analyzer
+from sercue.classifiers import models
+from sercue.classifiers.models import EncoderSettings, KanPart, LlmPart, Model
+from sercue.classifiers.networks import load_whisper
+from sercue.classifiers.speechcue.training.adapter import train_adapter
+from sercue.classifiers.speechcue.training.blend import blend
+from sercue.classifiers.speechcue.training.examples import Example
+from sercue.classifiers.speechcue.training.lines import read_lines
+from sercue.classifiers.whisper_kan.training.embedded import embed, embed_everyday
+from sercue.classifiers.whisper_kan.training.head import train_head
+from sercue.classifiers.whisper_kan.training.plain_head import train_plain_head
+from sercue.classifiers.whisper_kan.training.transfer import Everyday
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.labels import LABELS
-from sercue.models import EncoderSettings, KanPart, LlmPart, Model
-from sercue.networks import load_whisper
 from sercue.results import Progress
+from sercue.runtime import hub, processes
 from sercue.training import data
-from sercue.training.adapter import train_adapter
-from sercue.training.blend import blend
 from sercue.training.confidence import fit_weights, with_confidence
 from sercue.training.data import Material
-from sercue.training.embedded import embed, embed_everyday
-from sercue.training.examples import Example
-from sercue.training.head import train_head
-from sercue.training.lines import read_lines
-from sercue.training.options import Source, TrainingOptions
-from sercue.training.plain_head import train_plain_head
+from sercue.training.options import CorpusSplit, TrainingOptions
 from sercue.training.thresholds import fit_lone_thresholds
-from sercue.training.transfer import Everyday
+from sercue.whisper import language
 from sercue.whisper.embedding import Embedder
 
 NO_TRANSFER = (
@@ -38,7 +41,7 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    sources: Sequence[Source],
+    sources: Sequence[CorpusSplit],
     out: Path,
     options: TrainingOptions | None = None,
     progress: Progress | None = None,
@@ -70,7 +73,7 @@ def train(
     return out
 
 
-def check(sources: Sequence[Source], out: Path, options: TrainingOptions) -> None:
+def check(sources: Sequence[CorpusSplit], out: Path, options: TrainingOptions) -> None:
     """Refuse, before any work is done, what could not end in a model."""
     out = out.expanduser().resolve()
     storage.check_writable(out)

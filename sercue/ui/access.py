@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 import gradio as gr
 from gradio.utils import get_upload_folder
 
-from sercue import limits, storage
+from sercue import storage
 from sercue.corpora import Corpus, find_corpora, open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import store
 from sercue.evaluation.annotations import LOCAL_OWNER, Annotations
 from sercue.evaluation.reopen import find_corpus
 from sercue.evaluation.runs import Run, RunInfo
+from sercue.storage import limits
 
 if TYPE_CHECKING:
     from starlette.requests import Request
@@ -160,7 +161,7 @@ def _account_owner(account: str, browser: str) -> str:
 
 
 def _models() -> dict[str, str]:
-    from sercue.models import list_models
+    from sercue.classifiers.models import list_models
 
     listed = {Path(model).name: model for model in policy.models}
     if policy.public and listed:

@@ -7,11 +7,10 @@ from typing import Any
 
 import gradio as gr
 
-from sercue import limits
 from sercue.audio import TooLong
 from sercue.errors import SercueError
 from sercue.results import Request
-from sercue.storage import ASSETS
+from sercue.storage import ASSETS, limits
 from sercue.ui import access, calibrate, inside_kan, loading, what_if_prompt, what_if_voice
 from sercue.ui.clip_view import PARTS, Json
 from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, judge, read_clip

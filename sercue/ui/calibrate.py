@@ -6,9 +6,9 @@ from typing import Any
 import gradio as gr
 
 from sercue import audio
-from sercue.calibration import SCRIPT, Calibration, calibrate
+from sercue.audio.speech import find_speech
 from sercue.errors import SercueError
-from sercue.speech import find_speech
+from sercue.protocols.calibration import SCRIPT, Calibration, calibrate
 from sercue.ui import access
 from sercue.ui.clip_view import Json
 from sercue.ui.recorder import received_file, recorder

@@ -15,7 +15,9 @@ def build(bench: Bench) -> None:
 
 
 def look_inside(visit: Visit) -> Iterator[tuple[Json]]:
-    from sercue import explain  # it imports torch, which the page starts without
+    from sercue.classifiers.whisper_kan import (
+        explain,  # it imports torch, which the page starts without
+    )
 
     analyzer, analysis = visit.judged()
     yield ({"pending": True},)

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sercue import audio, language, limits
+from sercue import audio
 from sercue.analysis import Analyzer
-from sercue.calibration import Calibration
 from sercue.errors import SercueError
+from sercue.protocols.calibration import Calibration
 from sercue.results import Analysis, Request
+from sercue.storage import limits
 from sercue.ui import access, loading
 from sercue.ui.clip_view import Json, clip_view_value
 from sercue.ui.turns import parse_turns
 from sercue.ui.visit import Visit
+from sercue.whisper import language
 
 AUTOMATIC = "automatic"
 LANGUAGES = [("Detect it", AUTOMATIC), *((name, code) for code, name in language.NAMES.items())]

@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from sercue import hub
+from sercue.runtime import hub
 
 if TYPE_CHECKING:
     from sercue.analysis import Analyzer

@@ -10,8 +10,8 @@ from typing import Any
 import gradio as gr
 from gradio.utils import get_upload_folder
 
-from sercue import limits
 from sercue.errors import SercueError
+from sercue.storage import limits
 from sercue.ui import access
 from sercue.ui.widgets import widget
 

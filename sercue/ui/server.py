@@ -5,9 +5,9 @@ from typing import Any
 import gradio as gr
 from starlette.middleware import Middleware
 
-from sercue import limits
 from sercue.hosting.fair_queue import FairQueue
 from sercue.hosting.gate import Gate
+from sercue.storage import limits
 from sercue.ui import access, theme
 from sercue.ui.widgets import STATIC, widget
 

@@ -4,10 +4,10 @@ import re
 
 import gradio as gr
 
-from sercue import limits
-from sercue.classifiers.prompt import CONTEXT_TURNS
+from sercue.classifiers.speechcue.prompt import CONTEXT_TURNS
 from sercue.errors import SercueError
 from sercue.results import Turn
+from sercue.storage import limits
 
 # A full stop ends a sentence, and so rules out a name, unless it follows a title or an initial.
 _ABBREVIATION = (

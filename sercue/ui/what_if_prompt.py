@@ -7,10 +7,10 @@ from typing import Any
 
 import gradio as gr
 
-from sercue import limits
-from sercue.contributions import leave_one_out
+from sercue.classifiers.speechcue.contributions import leave_one_out
 from sercue.cues import CATEGORIES, CUES
 from sercue.results import Analysis
+from sercue.storage import limits
 from sercue.ui.clip_view import Json, predictions_value
 from sercue.ui.turns import checked, format_turns, parse_turns, turns_box
 from sercue.ui.visit import Bench, Visit, closed_panel

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import gradio as gr
 
-from sercue import resynthesis
+from sercue.cues import resynthesis
 from sercue.results import Analysis
 from sercue.ui.clip_view import Json, contours_value, predictions_value
 from sercue.ui.visit import Bench, Visit, closed_panel

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sercue.attention import attend
+from sercue.runtime.attention import attend
 
 
-class Source(NamedTuple):
+class Memory(NamedTuple):
     """What queries attend to."""
 
     keys_and_values: Tensor  # (2, clips, heads, frames, width)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sercue.errors import SercueError
-from sercue.whisper.attention import Source, fuse, split_heads
+from sercue.whisper.attention import Memory, fuse, split_heads
 from sercue.whisper.padding import Padding
 
 # A strong accent or one shouted word is easily taken for another language.
@@ -47,7 +47,7 @@ class Decoder:
         attentions = (layer.encoder_attn for layer in self.network.layers)
         return [split_heads(attention.kv(encoded), attention) for attention in attentions]
 
-    def padded(self, own: list[Tensor]) -> list[Source]:
+    def padded(self, own: list[Tensor]) -> list[Memory]:
         return [padding.after(layer) for padding, layer in zip(self.padding, own, strict=True)]
 
     def language(self, encoded: Tensor) -> str:
@@ -71,7 +71,7 @@ class Decoder:
         )
         return [settings.decoder_start_token_id, *task, settings.no_timestamps_token_id]
 
-    def step(self, tokens: list[int], past: list[Tensor], sound: list[Source]) -> Tensor:
+    def step(self, tokens: list[int], past: list[Tensor], sound: list[Memory]) -> Tensor:
         """Logits after each of `tokens`, which follow those in `past` and are added to it."""
         network = self.network
         start = past[0].shape[3] if past else 0
@@ -84,7 +84,7 @@ class Decoder:
                 past[index] = torch.cat([past[index], own[1:]], 3)
             else:
                 past.append(own[1:])
-            x += attention.out_proj(Source(past[index]).attend(own[0], causal=not start))
+            x += attention.out_proj(Memory(past[index]).attend(own[0], causal=not start))
             attention = layer.encoder_attn
             query = split_heads(attention.q_proj(layer.encoder_attn_layer_norm(x)), attention)[0]
             x += attention.out_proj(sound[index].attend(query))
@@ -92,7 +92,7 @@ class Decoder:
         logits: Tensor = self.parts["output"](network.layer_norm(x))
         return logits[0]
 
-    def _greedy(self, sound: list[Source], expected: range, language: str | None) -> Transcript:
+    def _greedy(self, sound: list[Memory], expected: range, language: str | None) -> Transcript:
         past: list[Tensor] = []
         logits = self.step(self.prompt(language or "<|en|>"), past, sound)
         if language is None:

@@ -1,23 +1,20 @@
 """One vector for a clip, pooled from the encoder's frames."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sercue import cache
 from sercue.audio import Samples
+from sercue.classifiers.models import ENCODER_VERSION, EncoderSettings
+from sercue.cues.measuring import TRIMMING_VERSION
 from sercue.errors import SercueError
-from sercue.measuring import TRIMMING_VERSION
-from sercue.models import ENCODER_VERSION, EncoderSettings
 from sercue.results import Vector
+from sercue.runtime.worker import in_turn
+from sercue.storage import cache
 from sercue.whisper.decoder import Transcript
 from sercue.whisper.model import Whisper
-from sercue.worker import in_turn
-
-Item = TypeVar("Item")
 
 
 @in_turn
@@ -60,7 +57,7 @@ class Embedder:
             return self.embed([clip])[0], heard.transcript
         return pool(heard.frames).numpy(), heard.transcript
 
-    def embed_cached(
+    def embed_cached[Item](
         self,
         digests: Sequence[object],
         items: Sequence[Item],

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched, islice
 
 import numpy as np
 import torch
@@ -12,16 +12,16 @@ from torch import Tensor
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 from transformers import WhisperForConditionalGeneration as Network
 
-from sercue import audio, hub
-from sercue import precision as precisions
+from sercue import audio
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.errors import SercueError
-from sercue.measuring import in_chunks
+from sercue.runtime import hub
+from sercue.runtime import precision as precisions
+from sercue.runtime.worker import in_turn
 from sercue.storage import ASSETS
 from sercue.whisper.alignment import Word, align
 from sercue.whisper.decoder import Decoder, Transcript
 from sercue.whisper.encoder import WINDOW_FRAMES, Encoder, padded_frames, speech_frames
-from sercue.worker import in_turn
 
 # Every trained head depends on this clip, so it never changes.
 REFERENCE_CLIP = ASSETS / "whisper-reference.flac"
@@ -108,7 +108,7 @@ class Whisper:
         on_gpu = self._encoder.device.type == "cuda"
         room = GPU_BATCH_FRAMES if on_gpu else CPU_BATCH_FRAMES.get(self.precision, 0)
         for length, indices in by_length.items():
-            for batch in in_chunks(indices, max(1, room // length)):
+            for batch in batched(indices, max(1, room // length)):
                 frames = self._encode([clips[index] for index in batch], length, layers)
                 yield from zip(batch, frames, strict=True)
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sercue.whisper.attention import Source
+from sercue.whisper.attention import Memory
 
 STRIDE, LAST_FRAMES = 8, 20
 
@@ -24,12 +24,12 @@ class Padding:
         self._kept = reference[..., self._frames, :]
         self._log_counts = reference.new_tensor([[STRIDE] * len(thinned) + [1] * LAST_FRAMES]).log()
 
-    def after(self, own: Tensor) -> Source:
+    def after(self, own: Tensor) -> Memory:
         """The clips' own keys and values, followed by the silence from where they end."""
         clips, frames = own.shape[1], own.shape[3]
         first = bisect_left(self._frames, frames)
         if first == len(self._frames):
-            return Source(own)
+            return Memory(own)
         silence = self._kept[..., first:, :].expand(-1, clips, -1, -1, -1)
         log_counts = F.pad(self._log_counts[:, first:], (frames, 0))
-        return Source(torch.cat([own, silence], 3), log_counts)
+        return Memory(torch.cat([own, silence], 3), log_counts)

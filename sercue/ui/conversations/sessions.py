@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sercue import limits
 from sercue.conversations.conversation import Conversation, Utterance
 from sercue.conversations.corrections import Corrections
 from sercue.conversations.live import LiveStream
 from sercue.errors import SercueError
+from sercue.storage import limits
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from sercue import limits
+from sercue.storage import limits
 from sercue.ui import access, clip_view
 from sercue.ui.calls import served
 from sercue.ui.evaluate import annotating, batch, explorer, scores

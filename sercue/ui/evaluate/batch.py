@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from sercue import limits, protocols, storage
+from sercue import protocols, storage
 from sercue.corpora import Corpus
 from sercue.corpora.download import LICENCES, download
 from sercue.corpora.splits import Split, make_split, split_names
@@ -16,6 +16,7 @@ from sercue.evaluation import runner, store
 from sercue.evaluation.runs import RunInfo
 from sercue.labels import LABEL_SETS
 from sercue.results import CLASSIFIERS
+from sercue.storage import limits
 from sercue.ui import access, loading
 from sercue.ui.calls import Call, Json
 from sercue.ui.evaluate import annotating, jobs

@@ -7,15 +7,17 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from sercue import audio, language, limits
+from sercue import audio
 from sercue.corpora import Corpus
 from sercue.errors import SercueError
 from sercue.evaluation import compare, queries, reopen
 from sercue.evaluation.runs import UNREAD, Run
+from sercue.storage import limits
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
 from sercue.ui.clip_view import clip_view_value
 from sercue.ui.evaluate.shown_run import ShownRun
+from sercue.whisper import language
 
 PAGE_SIZE = 50
 TURNS_BEFORE, TURNS_AFTER = 6, 3

@@ -1,0 +1,1 @@
+"""SpeechCueLLM: an LLM reads the transcript and the cues in words."""

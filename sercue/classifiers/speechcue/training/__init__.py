@@ -1,0 +1,1 @@
+"""Trains SpeechCueLLM's adapter."""

@@ -1,0 +1,1 @@
+"""Whisper-KAN: a Whisper embedding into a Kolmogorov-Arnold network."""

@@ -1,0 +1,1 @@
+"""Trains Whisper-KAN's head."""

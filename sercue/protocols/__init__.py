@@ -1,0 +1,23 @@
+"""What a classifier is told about a clip: its words, its dialogue and its speaker's usual voice."""
+
+from sercue.protocols.requests import (
+    PROTOCOLS,
+    default_protocol,
+    fit_thresholds,
+    measure_clips,
+    plan,
+    requests_for,
+    with_context_cues,
+    with_cues,
+)
+
+__all__ = [
+    "PROTOCOLS",
+    "default_protocol",
+    "fit_thresholds",
+    "measure_clips",
+    "plan",
+    "requests_for",
+    "with_context_cues",
+    "with_cues",
+]
