@@ -1,12 +1,14 @@
 """One server and one Chromium for the whole run, and a fresh visitor for each test."""
 
+import os
 import shutil
 import socket
 from contextlib import contextmanager
 
 import pytest
 
-PATIENCE_MS = 120_000  # the first test may have to download and load the models
+# Seconds. The first test may have to download and load the models.
+PATIENCE_MS = 1000 * int(os.environ.get("SERCUE_TEST_PATIENCE", 120))
 WATCH_MICROPHONE = """if (navigator.mediaDevices) {
     const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
     window.tracks = [];
