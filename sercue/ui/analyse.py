@@ -12,7 +12,7 @@ from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.storage import ASSETS, limits
 from sercue.ui import access, calibrate, inside_kan, loading, what_if_prompt, what_if_voice
-from sercue.ui.clip_view import PARTS, Json
+from sercue.ui.clip_view import Json
 from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, judge, read_clip
 from sercue.ui.recorder import event_text, received_file, recorder, request_number
 from sercue.ui.turns import checked, turns_box
@@ -52,7 +52,7 @@ class AnalyseTab:
         )
         self.bench = Bench(self.source)
         self.welcome = widget("welcome", elem_id="welcome")
-        self.view = widget("clip_view", uses=("requests", *PARTS), elem_id="clip")
+        self.view = widget("clip_view", elem_id="clip")
         # page.css shows the choices and the panels only under a clip that the view has drawn.
         with gr.Row(elem_id="choices"):
             self.words = gr.Textbox(

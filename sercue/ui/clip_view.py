@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-PARTS = ("contours", "gauges", "verdicts", "clip")  # the scripts behind `clipView`
 CHART_POINTS = 1200  # about one to a pixel
 
 

@@ -10,7 +10,7 @@ from sercue.ui.widgets import widget
 
 def build(bench: Bench) -> None:
     with closed_panel("Inside the KAN", "inside-kan"):
-        view = widget("inside_kan", uses=("requests", "panel", "contours", "verdicts"))
+        view = widget("inside_kan")
     bench.answer([view.load], look_inside, [view])
 
 

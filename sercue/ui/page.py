@@ -4,7 +4,7 @@ import gradio as gr
 
 from sercue.ui import conversations, endpoint, evaluate
 from sercue.ui.analyse import AnalyseTab
-from sercue.ui.widgets import STATIC
+from sercue.ui.scripts import STATIC
 
 
 def build() -> gr.Blocks:

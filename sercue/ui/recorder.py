@@ -25,9 +25,7 @@ def recorder(
     `seconds`. Given a new value, it submits its latest clip once more, marked `again`.
     """
     options |= {"topic": topic, "hint": hint, "seconds": seconds, "examples": list(examples)}
-    return widget(
-        "recorder", uses=("requests", "microphone"), limit=access.upload_limit(), **options
-    )
+    return widget("recorder", limit=access.upload_limit(), **options)
 
 
 def request_number(event: gr.EventData) -> int:

@@ -8,8 +8,8 @@ from starlette.middleware import Middleware
 from sercue.hosting.fair_queue import FairQueue
 from sercue.hosting.gate import Gate
 from sercue.storage import limits
-from sercue.ui import access, theme
-from sercue.ui.widgets import STATIC, widget
+from sercue.ui import access, scripts, theme
+from sercue.ui.widgets import widget
 
 _REMEMBERED_TABS = 200  # each holds a clip; Gradio's default of 10,000 would fill the memory
 # Each poll takes the GIL from the networks: at Gradio's 1 ms, that adds 0.1 s to a short clip.
@@ -29,12 +29,12 @@ def launch(page: gr.Blocks, *, share: bool = False, **options: Any) -> None:
     page.launch(
         theme=theme.theme(),
         css=theme.stylesheet(),
-        head=f"<script>{(STATIC / 'storage_stand_in.js').read_text(encoding='utf-8')}</script>",
-        favicon_path=STATIC / "icon.svg",
+        head=scripts.head(),
+        favicon_path=scripts.STATIC / "icon.svg",
         footer_links=[],
         share=share,
         auth=list(policy.logins) or None,
-        app_kwargs={"middleware": [gate]},
+        app_kwargs={"middleware": [gate], "routes": [scripts.route()]},
         max_file_size=access.upload_limit(),
         state_session_capacity=_REMEMBERED_TABS,
         ssr_mode=False,

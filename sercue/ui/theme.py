@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from sercue.ui.widgets import STATIC
+from sercue.ui.scripts import STATIC
 
 # From the Okabe-Ito and Tol palettes, which stay apart under colour blindness. They fill marks on
 # light and dark alike, and never colour text.

@@ -45,9 +45,9 @@ def build(bench: Bench) -> None:
             reset = gr.Button("Back to the clip", size="md", scale=0, min_width=170)
         with gr.Row():
             with gr.Column():
-                answer = widget("what_if_prompt", uses=("requests", "panel", "verdicts"))
+                answer = widget("what_if_prompt")
             with gr.Column():
-                parts = widget("contributions", uses=("requests",))
+                parts = widget("contributions")
 
     controls = [words, turns, variant, *categories]
     bench.answer([answer.load, reset.click], start, [answer, *controls])

@@ -20,7 +20,7 @@ def build(bench: Bench) -> None:
                 gr.Slider(*resynthesis.PITCH_RANGES, value=1, step=0.1, label="Pitch range, ×"),
                 gr.Slider(*resynthesis.TEMPOS, value=1, step=0.05, label="Tempo, ×"),
             ]
-        view = widget("what_if_voice", uses=("requests", "panel", "contours", "verdicts"))
+        view = widget("what_if_voice")
     # On the way to "0.8" a box is empty and then holds 0, and Gradio would refuse both.
     bounded = ", ".join(
         f"Math.min(Math.max(typed[{n}] ?? {slider.value}, {slider.minimum}), {slider.maximum})"

@@ -1,32 +1,31 @@
-"""Components that draw themselves from a script and a stylesheet in static/."""
+"""Components that draw themselves from a module and a stylesheet in static/."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from sercue.errors import SercueError
+from sercue.ui import scripts
 
-STATIC = Path(__file__).parent / "static"
+_HANDLES = "element, props, server, trigger, upload, watch"  # what Gradio gives `js_on_load`
+_MOUNT = """window.sercue
+    .then((modules) => modules["{module}"].default({{ {handles} }}))
+    .catch(reportError);"""
 
 
-def widget(name: str, *, uses: Sequence[str] = (), **options: Any) -> gr.HTML:
-    """A component run by `name`.js and styled by `name`.css, after shared.* and each of `uses`.
+def widget(name: str, **options: Any) -> gr.HTML:
+    """A component run by the default export of `name`.js, which is given Gradio's handles.
 
     Its value is JSON data, which the script draws. Nothing of it is ever parsed as HTML.
     """
-
-    def joined(suffix: str) -> str:
-        files = [STATIC / f"{part}{suffix}" for part in ("shared", *uses, name)]
-        return "\n".join(file.read_text(encoding="utf-8") for file in files if file.exists())
-
+    module = f"{name}.js"
     return gr.HTML(
         html_template="",
-        css_template=joined(".css"),
-        js_on_load=joined(".js"),
+        css_template=scripts.stylesheet(module),
+        js_on_load=_MOUNT.format(module=module, handles=_HANDLES),
         apply_default_css=False,
         **options,
     )

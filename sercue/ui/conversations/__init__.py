@@ -8,15 +8,13 @@ from typing import Any
 
 import gradio as gr
 
-from sercue.ui import access, clip_view
+from sercue.ui import access
 from sercue.ui.calls import Call, Json, served
 from sercue.ui.conversations import segments, sources
 from sercue.ui.judging import LANGUAGES
 from sercue.ui.recorder import event_text, recorder, request_number
 from sercue.ui.visit import PAGE_ONLY
 from sercue.ui.widgets import widget
-
-_PARTS = ("calls", "controls", "conversations/timeline", "conversations/board")
 
 
 def build_recorded(tabs: gr.Tabs, *, hand_over: Callable[..., Any]) -> None:
@@ -41,19 +39,18 @@ def build_recorded(tabs: gr.Tabs, *, hand_over: Callable[..., Any]) -> None:
         examples=("Lost keys",),
         elem_id="conversation-source",
     )
-    view = _tab_widget("conversation", "requests", sources.open_recording)
+    view = _tab_widget("conversation", sources.open_recording)
     source.submit(pass_on, outputs=view, trigger_mode="multiple", **PAGE_ONLY)
     hand_over(take_over, outputs=[view, tabs], **PAGE_ONLY)
 
 
 def build_live() -> None:
-    _tab_widget("live", "microphone", sources.start_live, sources.hear)
+    _tab_widget("live", sources.start_live, sources.hear)
 
 
-def _tab_widget(name: str, part: str, *calls: Call) -> gr.HTML:
+def _tab_widget(name: str, *calls: Call) -> gr.HTML:
     return widget(
         f"conversations/{name}",
-        uses=(*clip_view.PARTS, *_PARTS, part),
         server_functions=[served(call) for call in (*calls, *segments.CALLS)],
         elem_id=f"{name}-view",
         models=access.models(),

@@ -3,15 +3,11 @@
 import gradio as gr
 
 from sercue.storage import limits
-from sercue.ui import access, clip_view
+from sercue.ui import access
 from sercue.ui.calls import served
 from sercue.ui.evaluate import annotating, batch, explorer, scores
 from sercue.ui.widgets import widget
 
-_PARTS = (
-    *("requests", "place", "unsaved", "setup", "job", "matrix", "scores", "charts", "breakdowns"),
-    *("filters", "map", "keys", "annotation", "evidence", "opened", "explorer"),
-)
 _OPEN_LINKED_TAB = """() => ({
     __type__: "update", ...(location.hash.includes("run=") && { selected: "evaluate" }),
 })"""
@@ -24,7 +20,6 @@ def build(page: gr.Blocks, tabs: gr.Tabs) -> None:
     calls += [] if public else batch.OWNER_CALLS
     widget(
         "evaluate/evaluate",
-        uses=(*clip_view.PARTS, "calls", "controls", *(f"evaluate/{part}" for part in _PARTS)),
         server_functions=[served(call) for call in calls],
         elem_id="evaluate",
         public=public,

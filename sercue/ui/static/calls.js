@@ -1,23 +1,25 @@
-// Calls to a widget's server functions, and the notice that says why one was refused.
+// Calls to a widget's server functions, and the notice that says why one failed.
+// Each call has a topic, and a notice about a topic goes when that is next taken up.
 
-const notice = el("div", { class: "notice", role: "status" });
-const NO_CONNECTION = Symbol("the cause of a notice that any answer ends");
+import { action } from "./controls.js";
+import { el } from "./elements.js";
+import { clamp } from "./numbers.js";
+import { connectionFault } from "./requests.js";
 
-// A notice goes once a call named `cause` succeeds.
-function tell(message, { failed = false, cause = null } = {}) {
-  if (cause && notice.firstChild?.firstChild.textContent === message) return;
-  const line = el("p", { class: `card row ${failed ? "problem" : ""}` },
-    el("span", {}, message), action("Dismiss", () => line.remove()));
-  line.cause = cause;
-  notice.replaceChildren(line);
-  keepNoticeInSight(line);
-  if (!failed) setTimeout(() => line.remove(), 5000);
-}
+export const ASK_AGAIN_MS = 1000;
+const UNANSWERED = "The server did not answer.";
+
+export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+export const whyUnanswered = async () => (await connectionFault()) ?? UNANSWERED;
+
+// `file` is a server function's answer: the name and address of a file made for this visitor.
+export const saveFile = (file) =>
+  el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
 
 // A Space's frame is as tall as the page and never scrolls, so nothing sticks to the screen there.
 // An IntersectionObserver is the one thing that tells a frame which part of it is seen.
-function keepNoticeInSight(line) {
-  const look = () => line.isConnected && sight.observe(element.closest(".gradio-container"));
+function keepInSight(notice, line) {
+  const look = () => line.isConnected && sight.observe(notice.closest(".gradio-container"));
   const sight = new IntersectionObserver(([{ intersectionRect: seen }]) => {
     const { top, height } = notice.getBoundingClientRect();
     if (seen.height) line.style.translate = `0 ${clamp(top, seen.top + 16, seen.bottom - height - 16) - top}px`;
@@ -27,36 +29,95 @@ function keepNoticeInSight(line) {
   look();
 }
 
-// The answer, or null once the visitor has been told why there is none.
-async function acceptAnswer(name, answer) {
-  if (answer && !answer.refusal) {
-    if ([name, NO_CONNECTION].includes(notice.firstChild?.cause)) notice.replaceChildren();
-    return answer;
+// The caller puts `notice` on the page.
+export function serverCalls(widget) {
+  const notice = el("div", { class: "notice", role: "status" });
+  const complaints = new Map(); // the notice of each topic
+  const newestLookUps = new Map();
+
+  function show(message, kind = "") {
+    const line = el(
+      "p",
+      { class: `card row ${kind}` },
+      el("span", {}, message),
+      action("Dismiss", () => line.remove()),
+    );
+    notice.replaceChildren(line);
+    keepInSight(notice, line);
+    return line;
   }
-  const fault = !answer && (await connectionFault());
-  tell(answer?.refusal ?? (fault || "The server did not answer. Try again."), { failed: true, cause: fault ? NO_CONNECTION : name });
-  return null;
-}
 
-const ask = async (name, values = {}) => acceptAnswer(name, await server[name](values));
-
-// Like `ask`, but null as well when a later call of the same name has overtaken this one.
-const latestCalls = {};
-async function askLatest(name, values = {}) {
-  const call = (latestCalls[name] = server[name](values));
-  const answer = await call;
-  return call === latestCalls[name] ? acceptAnswer(name, answer) : null;
-}
-
-// Like `ask`, but it outwaits a lost connection while `wanted()`. The call must be safe to repeat.
-async function askUntilAnswered(name, values, wanted) {
-  for (let unexplained = 0; unexplained < 3; ) {
-    const answer = await server[name](values);
-    if (!wanted()) break;
-    if (answer) return acceptAnswer(name, answer);
-    await acceptAnswer(name, null);
-    if (notice.firstChild?.cause !== NO_CONNECTION) unexplained += 1;
-    await new Promise((wake) => setTimeout(wake, 1000));
+  function tell(message) {
+    const line = show(message);
+    setTimeout(() => line.remove(), 5000);
   }
-  return null;
+
+  function complain(topic, message) {
+    complaints.set(topic, show(message, "problem"));
+  }
+
+  function withdraw(...topics) {
+    for (const topic of topics) {
+      complaints.get(topic)?.remove();
+      complaints.delete(topic);
+    }
+  }
+
+  const withdrawAll = () => withdraw(...complaints.keys());
+
+  // The answer, or null once the visitor has been told why there is none.
+  async function accept(answer, topic) {
+    if (answer && !answer.refusal) return answer;
+    complain(topic, answer?.refusal ?? (await whyUnanswered()));
+    return null;
+  }
+
+  // Has the server do something, once.
+  async function command(name, values = {}, topic = name) {
+    withdraw(topic);
+    return accept(await widget.server[name](values), topic);
+  }
+
+  // Like `command`, but it outwaits a lost connection while `wanted()`, so the call must be safe to
+  // repeat. It gives up after so many `tries` that fail though the server can be reached.
+  // `asked` in the answer is a time before the server read what it says.
+  async function insist(name, values, wanted, { topic = name, tries = 3 } = {}) {
+    withdraw(topic);
+    while (wanted()) {
+      const asked = performance.now();
+      const answer = await widget.server[name](values);
+      if (answer) withdraw("connection");
+      if (!wanted()) break;
+      if (answer?.refusal) return accept(answer, topic);
+      if (answer) return Object.defineProperty(answer, "asked", { value: asked });
+      const fault = await connectionFault();
+      if (!fault && --tries === 0) return accept(null, topic);
+      const message = `${fault ?? UNANSWERED} The page keeps trying.`;
+      if (complaints.get("connection")?.firstChild.textContent !== message) complain("connection", message);
+      await pause(ASK_AGAIN_MS);
+    }
+    return null;
+  }
+
+  // Asks until the server answers. Null when it refuses, or when the topic has been overtaken.
+  function lookUp(name, values = {}, topic = name) {
+    const own = Symbol();
+    newestLookUps.set(topic, own);
+    return insist(name, values, () => newestLookUps.get(topic) === own, { topic, tries: Infinity });
+  }
+
+  // Drops what was looked up on these topics: its answer will not draw, and its notice goes.
+  function overtake(...topics) {
+    for (const topic of topics) newestLookUps.delete(topic);
+    withdraw(...topics);
+  }
+
+  // Uploads a file, and gives what a server function takes as an `Upload`.
+  const sendFile = (file, topic) =>
+    widget.upload(file).then(
+      ({ path }) => ({ path, name: file.name }),
+      async () => complain(topic, (await connectionFault()) ?? `${file.name} could not be uploaded.`),
+    );
+
+  return { notice, tell, complain, withdraw, withdrawAll, accept, command, insist, lookUp, overtake, sendFile };
 }

@@ -1,5 +1,11 @@
 // One analysed clip. Its parts are kept between values, so playback survives a new verdict.
 
+import { contourPlayer } from "./contours.js";
+import { el, fill, problem } from "./elements.js";
+import { gauges } from "./gauges.js";
+import { cueColour } from "./names.js";
+import { classifierColumns, promptDisclosure, verdictHeadline } from "./verdicts.js";
+
 const PROTOCOLS = {
   alone: "with nothing known about how its speaker usually sounds",
   corpus: "judged against the corpus's training split",
@@ -7,21 +13,31 @@ const PROTOCOLS = {
 };
 
 const wording = (title, phrases) =>
-  el("div", { class: title.toLowerCase() },
+  el(
+    "div",
+    { class: title.toLowerCase() },
     el("h3", { class: "eyebrow" }, title),
-    el("p", {}, phrases.map(([text, cue]) => (cue ? el("span", { style: { color: cueColour(cue) } }, text) : text))));
+    el(
+      "p",
+      {},
+      phrases.map(([text, cue]) => (cue ? el("span", { style: { color: cueColour(cue) } }, text) : text)),
+    ),
+  );
 
 function referenceNote(clip) {
-  const voices = { female: "female voices", male: "male voices", child: "children's voices", overall: "all voices" }[clip.reference];
-  const level = clip.level === "estimated"
-    ? "Volume is estimated from vocal effort, since microphone gain is unknown."
-    : "Volume is the measured level.";
+  const voices = { female: "female voices", male: "male voices", child: "children's voices", overall: "all voices" }[
+    clip.reference
+  ];
+  const level =
+    clip.level === "estimated"
+      ? "Volume is estimated from vocal effort, since microphone gain is unknown."
+      : "Volume is the measured level.";
   const others = voices ?? `the speaker’s own voice (${clip.reference})`;
   return `Compared with ${clip.calibrated ? "your calibrated voice" : others}. ${level}`;
 }
 
 // Returns the function that draws a clip inside `host`, which is a CSS container.
-function clipView(host) {
+export function clipView(host) {
   const transport = el("span");
   const words = el("div", { class: "words" });
   const chart = el("div");
@@ -37,9 +53,17 @@ function clipView(host) {
   function drawVoice(clip) {
     const turns = clip.turns && `after ${clip.turns} earlier ${clip.turns === 1 ? "turn" : "turns"}`;
     words.replaceChildren(
-      el("p", { class: `transcript ${clip.transcript?.length > 140 ? "long" : ""}` }, clip.transcript ? `“${clip.transcript}”` : clip.pending && "Listening…"),
-      el("p", { class: "note" },
-        [clip.name, clip.seconds && `${clip.seconds.toFixed(1)} s of speech`, turns].filter(Boolean).join(" · ")));
+      el(
+        "p",
+        { class: `transcript ${clip.transcript?.length > 140 ? "long" : ""}` },
+        clip.transcript ? `“${clip.transcript}”` : clip.pending && "Listening…",
+      ),
+      el(
+        "p",
+        { class: "note" },
+        [clip.name, clip.seconds && `${clip.seconds.toFixed(1)} s of speech`, turns].filter(Boolean).join(" · "),
+      ),
+    );
     const bands = JSON.stringify(clip.readings);
     if (clip.sound === drawnSound && bands === drawnBands) return;
     [drawnSound, drawnBands] = [clip.sound, bands];
@@ -75,8 +99,14 @@ function clipView(host) {
     drawVerdicts(clip);
     wordings.replaceChildren(
       gauges(clip),
-      el("div", { class: "pair wordings" }, wording("Description", clip.description), wording("Impression", clip.impression)),
-      el("p", { class: "note reference" }, referenceNote(clip)));
+      el(
+        "div",
+        { class: "pair wordings" },
+        wording("Description", clip.description),
+        wording("Impression", clip.impression),
+      ),
+      el("p", { class: "note reference" }, referenceNote(clip)),
+    );
     prompt.show(clip.prompt);
   };
 }

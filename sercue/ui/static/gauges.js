@@ -1,5 +1,9 @@
 // Where each cue falls between its thresholds.
 
+import { el } from "./elements.js";
+import { cueColour, CUES, quantity } from "./names.js";
+import { clamp } from "./numbers.js";
+
 // Every category gets the same width. The two open-ended ones borrow the others' mean span.
 function gaugePosition(value, edges) {
   const span = (edges.at(-1) - edges[0]) / (edges.length - 1);
@@ -13,14 +17,31 @@ function gauge(clip, cue) {
   const { value, category, edges } = clip.readings[cue];
   const measured = value !== null && category !== null;
   const offset = (share) => ({ left: `${share * 100}%` });
-  return el("div", { class: "gauge", "data-cue": cue, style: { "--cue": cueColour(cue) } },
+  return el(
+    "div",
+    { class: "gauge", "data-cue": cue, style: { "--cue": cueColour(cue) } },
     el("p", { class: "note" }, CUES[cue].title),
-    el("p", {}, el("b", {}, category ?? "not measured"), measured && el("span", { class: "note" }, quantity(cue, value))),
-    el("div", { class: "scale", "aria-hidden": "true" },
+    el(
+      "p",
+      {},
+      el("b", {}, category ?? "not measured"),
+      measured && el("span", { class: "note" }, quantity(cue, value)),
+    ),
+    el(
+      "div",
+      { class: "scale", "aria-hidden": "true" },
       clip.categories.map((name) => el("i", { class: name === category && "chosen", title: name })),
       measured && el("span", { class: "needle", style: offset(gaugePosition(value, edges)) }),
       edges.map((edge, i) =>
-        el("small", { style: offset((i + 1) / (edges.length + 1)) }, edge?.toFixed(CUES[cue].digits)))));
+        el("small", { style: offset((i + 1) / (edges.length + 1)) }, edge?.toFixed(CUES[cue].digits)),
+      ),
+    ),
+  );
 }
 
-const gauges = (clip) => el("div", { class: "gauges" }, Object.keys(CUES).map((cue) => gauge(clip, cue)));
+export const gauges = (clip) =>
+  el(
+    "div",
+    { class: "gauges" },
+    Object.keys(CUES).map((cue) => gauge(clip, cue)),
+  );

@@ -1,11 +1,12 @@
 // The microphone, which is open only while its Stop button can be reached.
 
 const UNPROCESSED = { autoGainControl: false, noiseSuppression: false, echoCancellation: false };
-const NO_MICROPHONE = "No microphone is available. Allow it in the browser (the page must be on localhost or HTTPS).";
+export const NO_MICROPHONE =
+  "No microphone is available. Allow it in the browser (the page must be on localhost or HTTPS).";
 
 // Calls `stop` when the visitor turns to another tab, of the page or of the browser, or closes the
 // panel, or when the device goes. The caller then calls `close`.
-async function openMicrophone(stop) {
+export async function openMicrophone(element, stop) {
   const stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED });
   const check = () => (document.hidden || !element.clientWidth) && stop();
   const sight = new ResizeObserver(check);

@@ -1,7 +1,11 @@
 // A panel's view of the clip. It fires `load` when it is in sight and has not seen the latest verdict.
 
+import { el, problem } from "./elements.js";
+import { latestRequest, onAnswer, onRequest } from "./requests.js";
+
 // `draw` is given each answer, and null when there is none to show.
-function panelView(draw) {
+export function panelView(widget, draw) {
+  const { element, trigger } = widget;
   const trouble = el("div");
   let loaded = null;
   function show(value) {
@@ -18,5 +22,5 @@ function panelView(draw) {
   onRequest("verdict", catchUp);
   onRequest("clip", () => show(null));
   show(null);
-  onAnswer("clip", show);
+  onAnswer(widget, "clip", show);
 }

@@ -1,16 +1,35 @@
 // Each clip that a visitor sends is a numbered request, and every answer names its request. So a
-// slow answer cannot draw over a later clip. Widgets share the numbers through the document.
+// slow answer cannot draw over a later clip.
 
-const latestRequest = (topic) => Number(document.body.dataset[topic] ?? 0);
+import { state } from "./state.js";
+
+const announcer = new EventTarget();
+
+export const latestRequest = (topic) => state.requests[topic] ?? 0;
 
 // Overtakes every earlier request about `topic`. Listeners are given `detail`.
-function newRequest(topic, detail = {}) {
-  const request = (document.body.dataset[topic] = latestRequest(topic) + 1);
-  document.dispatchEvent(new CustomEvent(`sercue-${topic}`, { detail }));
+export function newRequest(topic, detail = {}) {
+  const request = (state.requests[topic] = latestRequest(topic) + 1);
+  announcer.dispatchEvent(new CustomEvent(topic, { detail }));
   return request;
 }
 
-const onRequest = (topic, listen) => document.addEventListener(`sercue-${topic}`, ({ detail }) => listen(detail));
+export const onRequest = (topic, listen) => announcer.addEventListener(topic, ({ detail }) => listen(detail));
+
+// Calls `draw(value)` now and at each new value from the server. An empty value arrives as null.
+export function onValue({ props, watch }, draw) {
+  const redraw = () => draw(props.value || null);
+  watch("value", redraw);
+  redraw();
+}
 
 // Like `onValue`, for the answers to the latest request alone.
-const onAnswer = (topic, draw) => onValue((value) => value?.request === latestRequest(topic) && draw(value));
+export const onAnswer = (widget, topic, draw) =>
+  onValue(widget, (value) => value?.request === latestRequest(topic) && draw(value));
+
+// Why the server cannot be used just now, or null if it can. Gradio hides a failed call's status.
+export async function connectionFault() {
+  const answer = await fetch(`${gradio_config.root}/gradio_api/login_check`, { cache: "no-store" }).catch(() => null);
+  if (answer?.status === 401) return "Your login has expired. Reload the page to log in again.";
+  return answer?.ok ? null : "The server did not answer. Check the connection, and that sercue is running.";
+}

@@ -1,9 +1,19 @@
 // What the page does, shown until the first clip, and how far the models have loaded.
 
+import { el, problem, svg } from "./elements.js";
+import { cueColour } from "./names.js";
+import { onValue } from "./requests.js";
+
 const STEPS = [
   ["Five cues", "Pitch, volume and speaking rate are traced through your clip, and placed among other voices."],
-  ["Two classifiers", "SpeechCueLLM reads your words beside a description of your voice. Whisper-KAN listens to the sound itself."],
-  ["The reasons", "Change a cue, a word or the voice to see what moves the verdict, and find the moments that decided it."],
+  [
+    "Two classifiers",
+    "SpeechCueLLM reads your words beside a description of your voice. Whisper-KAN listens to the sound itself.",
+  ],
+  [
+    "The reasons",
+    "Change a cue, a word or the voice to see what moves the verdict, and find the moments that decided it.",
+  ],
 ];
 const SKETCHES = {
   pitch: "M0 40C40 40 50 14 90 16s50 30 90 26 45-36 85-34 50 38 90 34 45-22 80-20 45 20 85 22",
@@ -11,15 +21,37 @@ const SKETCHES = {
   rate: "M0 88c70 0 90-18 160-18s100 20 170 20 110-24 190-14",
 };
 
-const state = el("div", { role: "status" });
-element.append(el("section", { class: "card welcome" },
-  svg("svg", { viewBox: "-4 0 528 100", "aria-hidden": "true" },
-    Object.entries(SKETCHES).map(([cue, path]) => svg("path", { d: path, style: { stroke: cueColour(cue) } }))),
-  el("h2", {}, "Say something, and see how it sounds"),
-  el("div", { class: "steps" }, STEPS.map(([title, text]) => el("div", {}, el("h3", {}, title), el("p", {}, text)))),
-  state));
+export default function mount(widget) {
+  const { element } = widget;
+  const status = el("div", { role: "status" });
+  element.append(
+    el(
+      "section",
+      { class: "card welcome" },
+      svg(
+        "svg",
+        { viewBox: "-4 0 528 100", "aria-hidden": "true" },
+        Object.entries(SKETCHES).map(([cue, path]) => svg("path", { d: path, style: { stroke: cueColour(cue) } })),
+      ),
+      el("h2", {}, "Say something, and see how it sounds"),
+      el(
+        "div",
+        { class: "steps" },
+        STEPS.map(([title, text]) => el("div", {}, el("h3", {}, title), el("p", {}, text))),
+      ),
+      status,
+    ),
+  );
 
-onValue((models) => state.replaceChildren(models?.error
-  ? problem(models.error)
-  : el("span", { class: `badge ${models?.ready ? "good" : ""}` },
-    models?.ready ? "✓ Models ready" : models?.progress ?? "Loading the models…")));
+  onValue(widget, (models) =>
+    status.replaceChildren(
+      models?.error
+        ? problem(models.error)
+        : el(
+            "span",
+            { class: `badge ${models?.ready ? "good" : ""}` },
+            models?.ready ? "✓ Models ready" : (models?.progress ?? "Loading the models…"),
+          ),
+    ),
+  );
+}

@@ -1,16 +1,25 @@
 // SpeechCueLLM's answer to the edited prompt, against its answer to the clip.
 
-const answer = el("div", { class: "answer", "aria-live": "polite" });
-const prompt = promptDisclosure();
-element.append(el("div", { class: "stack" }, answer, prompt.node));
+import { el } from "./elements.js";
+import { panelView } from "./panel.js";
+import { onAnswer } from "./requests.js";
+import { probabilityBars, promptDisclosure, verdictLabel } from "./verdicts.js";
 
-panelView((value) => {
-  prompt.show(value?.prompt);
-  if (!value) return answer.replaceChildren();
-  answer.replaceChildren(
-    el("h3", { class: "eyebrow" }, "SpeechCueLLM would say"),
-    verdictLabel(value.changed),
-    probabilityBars(value.changed, { before: value.original }),
-    value.original ? el("p", { class: "note" }, "The mark on a bar is the probability for the clip as it is.") : "");
-});
-onAnswer("clip", () => trigger("select"));
+export default function mount(widget) {
+  const { element, trigger } = widget;
+  const answer = el("div", { class: "answer", "aria-live": "polite" });
+  const prompt = promptDisclosure();
+  element.append(el("div", { class: "stack" }, answer, prompt.node));
+
+  panelView(widget, (value) => {
+    prompt.show(value?.prompt);
+    if (!value) return answer.replaceChildren();
+    answer.replaceChildren(
+      el("h3", { class: "eyebrow" }, "SpeechCueLLM would say"),
+      verdictLabel(value.changed),
+      probabilityBars(value.changed, { before: value.original }),
+      value.original ? el("p", { class: "note" }, "The mark on a bar is the probability for the clip as it is.") : "",
+    );
+  });
+  onAnswer(widget, "clip", () => trigger("select"));
+}

@@ -1,9 +1,19 @@
 // The clip beside its resynthesis, on the same scales.
 
+import { contourPlayer } from "./contours.js";
+import { el } from "./elements.js";
+import { panelView } from "./panel.js";
+import { classifierColumns } from "./verdicts.js";
+
 function side(title) {
   const [transport, chart, verdicts] = [el("span"), el("div"), el("div", { class: "judged" })];
-  const node = el("div", { class: `stack ${title.toLowerCase()}` },
-    el("div", { class: "row" }, transport, el("h3", {}, title)), chart, verdicts);
+  const node = el(
+    "div",
+    { class: `stack ${title.toLowerCase()}` },
+    el("div", { class: "row" }, transport, el("h3", {}, title)),
+    chart,
+    verdicts,
+  );
   let drawn = null;
   function draw(clip, other, before) {
     const sounds = clip.sound + other.sound + JSON.stringify(clip.readings);
@@ -13,22 +23,34 @@ function side(title) {
       transport.replaceChildren(player.button);
       chart.replaceChildren(player.chart);
     }
-    verdicts.replaceChildren(Object.keys(clip.predictions).length
-      ? classifierColumns(clip.predictions, { before })
-      : el("p", { class: "note" }, "Asking both classifiers…"));
+    verdicts.replaceChildren(
+      Object.keys(clip.predictions).length
+        ? classifierColumns(clip.predictions, { before })
+        : el("p", { class: "note" }, "Asking both classifiers…"),
+    );
   }
   return { node, draw };
 }
 
-const [original, changed] = [side("Original"), side("Changed")];
-const view = el("div", { class: "stack" },
-  el("div", { class: "pair" }, original.node, changed.node),
-  el("p", { class: "note" }, "Praat resynthesises the clip, and the words stay the same. The mark on a bar is the original's probability."));
-element.append(view);
+export default function mount(widget) {
+  const { element } = widget;
+  const [original, changed] = [side("Original"), side("Changed")];
+  const view = el(
+    "div",
+    { class: "stack" },
+    el("div", { class: "pair" }, original.node, changed.node),
+    el(
+      "p",
+      { class: "note" },
+      "Praat resynthesises the clip, and the words stay the same. The mark on a bar is the original's probability.",
+    ),
+  );
+  element.append(view);
 
-panelView((clips) => {
-  view.hidden = !clips;
-  if (!clips) return;
-  original.draw(clips.original, clips.changed, {});
-  changed.draw(clips.changed, clips.original, clips.original.predictions);
-});
+  panelView(widget, (clips) => {
+    view.hidden = !clips;
+    if (!clips) return;
+    original.draw(clips.original, clips.changed, {});
+    changed.draw(clips.changed, clips.original, clips.original.predictions);
+  });
+}

@@ -1,10 +1,20 @@
 // A conversation's results: the timeline, the utterances, and the one that is open.
 
+import { pause, saveFile } from "../calls.js";
+import { clipView } from "../clip.js";
+import { action, dropdown, field, plainChoices } from "../controls.js";
+import { el } from "../elements.js";
+import { CLASSIFIERS, emotionName } from "../names.js";
+import { counted } from "../numbers.js";
+import { browserStorage } from "../state.js";
+import { clock, timeline, TRACKED } from "./timeline.js";
+
 const EXPORTS = { CSV: ".csv", WebVTT: ".vtt", TextGrid: ".TextGrid" };
 
 // `onChange` is told of the work's progress. `options` are the tab's own controls. The open
 // session is remembered under `key`, since Gradio reloads the page after some lost connections.
-function conversationBoard({ key, options = null, onChange = () => {} }) {
+export function conversationBoard({ server }, calls, { key, options = null, onChange = () => {} }) {
+  const { tell, command, insist, lookUp, overtake } = calls;
   const remembered = browserStorage(`sercue-${key}`, "sessionStorage");
   let session = null;
   let seen = 0; // how many of the server's changes have arrived
@@ -16,34 +26,69 @@ function conversationBoard({ key, options = null, onChange = () => {} }) {
 
   const title = el("h2");
   const status = el("p", { class: "note progress", role: "status" });
-  const pause = action("Pause", () => (paused ? resume() : (paused = true)), { hidden: true });
-  const exportButtons = el("div", { class: "row", role: "group", "aria-label": "Export" },
-    Object.entries(EXPORTS).map(([name, suffix]) => action(name, () => download(suffix), { title: `Export as ${name}` })));
+  const pauseButton = action("Pause", () => (paused ? resume() : (paused = true)), { hidden: true });
+  const exportButtons = el(
+    "div",
+    { class: "row", role: "group", "aria-label": "Export" },
+    Object.entries(EXPORTS).map(([name, suffix]) =>
+      action(name, () => download(suffix), { title: `Export as ${name}` }),
+    ),
+  );
   const chart = timeline(choose);
   const list = el("ol", { class: "utterances" });
-  const columns = el("div", { class: "columns", "aria-hidden": "true" },
-    el("span"), el("span", { class: "note" }, "Choose an utterance to open or correct it."),
-    TRACKED.map((name) => el("span", { class: "note" }, CLASSIFIERS[name])));
+  const columns = el(
+    "div",
+    { class: "columns", "aria-hidden": "true" },
+    el("span"),
+    el("span", { class: "note" }, "Choose an utterance to open or correct it."),
+    TRACKED.map((name) => el("span", { class: "note" }, CLASSIFIERS[name])),
+  );
   const clip = el("div", { class: "opened" });
   const drawClip = clipView(clip);
   const speaker = el("input", { type: "text", maxlength: 40 });
   const words = el("input", { type: "text", maxlength: 4000 });
-  const editor = el("form", { class: "card editor", hidden: true, onsubmit: saveCorrection },
-    field("Speaker", speaker), field("Transcript", words), el("button", { class: "button primary" }, "Correct"));
-  const node = el("div", { class: "stack", hidden: true },
-    el("section", { class: "card stack" },
-      el("div", { class: "row spread" }, el("div", { class: "row" }, title, status, pause), exportButtons),
-      options, chart.node, el("div", {}, columns, list)),
-    editor, clip);
+  const editor = el(
+    "form",
+    { class: "card editor", hidden: true, onsubmit: saveCorrection },
+    field("Speaker", speaker),
+    field("Transcript", words),
+    el("button", { class: "button primary" }, "Correct"),
+  );
+  const node = el(
+    "div",
+    { class: "stack", hidden: true },
+    el(
+      "section",
+      { class: "card stack" },
+      el("div", { class: "row spread" }, el("div", { class: "row" }, title, status, pauseButton), exportButtons),
+      options,
+      chart.node,
+      el("div", {}, columns, list),
+    ),
+    editor,
+    clip,
+  );
 
   function listItem(segment) {
-    return el("li", {}, el("button", { onclick: () => choose(segment.index), "aria-current": segment.index === chosen },
-      el("span", { class: "note" }, clock(segment.start)),
-      el("span", { class: "said" }, segment.speaker && el("b", {}, `${segment.speaker}: `), segment.text),
-      TRACKED.map((name) => el("span", { class: "heard-as", title: CLASSIFIERS[name] },
-        name in segment.predictions
-          ? emotionName(segment.predictions[name].label)
-          : el("span", { class: "note", title: segment.withheld[name] }, "no verdict")))));
+    return el(
+      "li",
+      {},
+      el(
+        "button",
+        { onclick: () => choose(segment.index), "aria-current": segment.index === chosen },
+        el("span", { class: "note" }, clock(segment.start)),
+        el("span", { class: "said" }, segment.speaker && el("b", {}, `${segment.speaker}: `), segment.text),
+        TRACKED.map((name) =>
+          el(
+            "span",
+            { class: "heard-as", title: CLASSIFIERS[name] },
+            name in segment.predictions
+              ? emotionName(segment.predictions[name].label)
+              : el("span", { class: "note", title: segment.withheld[name] }, "no verdict"),
+          ),
+        ),
+      ),
+    );
   }
 
   function receive(segment) {
@@ -57,9 +102,8 @@ function conversationBoard({ key, options = null, onChange = () => {} }) {
   }
 
   async function showClip() {
-    const asked = session;
-    const value = await askLatest("open_segment", { session, index: chosen });
-    if (value && asked === session) drawClip(value);
+    const value = await lookUp("open_segment", { session, index: chosen });
+    if (value) drawClip(value);
   }
 
   async function choose(index) {
@@ -76,22 +120,23 @@ function conversationBoard({ key, options = null, onChange = () => {} }) {
 
   async function saveCorrection(event) {
     event.preventDefault();
-    if (await ask("correct", { session, index: chosen, speaker: speaker.value, text: words.value })) resume();
+    if (await command("correct", { session, index: chosen, speaker: speaker.value, text: words.value })) resume();
   }
 
   async function download(suffix) {
-    const file = await ask("export", { session, suffix });
+    const file = await command("export", { session, suffix });
     if (!file) return;
-    el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
+    saveFile(file);
     if (file.partial) tell(`${file.name} is partial: the conversation has not reached its end.`);
   }
 
   function report(state, loading = null) {
     const count = counted(segments.length, "utterance");
-    status.textContent = loading ?? { working: `${count} so far…`, paused: `Paused after ${count}`, done: count }[state];
+    status.textContent =
+      loading ?? { working: `${count} so far…`, paused: `Paused after ${count}`, done: count }[state];
     node.dataset.state = state;
-    pause.textContent = state === "paused" ? "Continue" : "Pause";
-    pause.hidden = state === "done" || !options;
+    pauseButton.textContent = state === "paused" ? "Continue" : "Pause";
+    pauseButton.hidden = state === "done" || !options;
     exportButtons.hidden = columns.hidden = !segments.length;
     onChange(state, segments);
   }
@@ -104,7 +149,7 @@ function conversationBoard({ key, options = null, onChange = () => {} }) {
     report("working");
     while (askAgain && !paused) {
       askAgain = false;
-      const answer = await askUntilAnswered("advance", { session: asked, seen }, () => asked === session);
+      const answer = await insist("advance", { session: asked, seen }, () => asked === session);
       if (asked !== session) return;
       paused ||= !answer;
       askAgain ||= !answer?.done;
@@ -114,7 +159,7 @@ function conversationBoard({ key, options = null, onChange = () => {} }) {
         chart.draw({ segments });
       }
       report("working", answer?.loading);
-      if (answer?.loading) await new Promise((wake) => setTimeout(wake, 500));
+      if (answer?.loading) await pause(500);
       if (asked !== session) return;
     }
     working = null;
@@ -125,6 +170,7 @@ function conversationBoard({ key, options = null, onChange = () => {} }) {
   function begin(opened) {
     if (session) server.close({ session });
     [session, seen, segments, chosen, working] = [opened?.session ?? null, 0, [], null, null];
+    overtake("open_segment");
     remembered.write(opened);
     node.hidden = !opened;
     editor.hidden = true;
@@ -149,7 +195,7 @@ function conversationBoard({ key, options = null, onChange = () => {} }) {
 }
 
 // The model is shown only when there is a choice.
-function hearingMenus(onchange) {
+export function hearingMenus(props, onchange) {
   const model = dropdown("Model", plainChoices(props.models), props.models[0], onchange);
   const language = dropdown("Language", props.languages, props.languages[0][0], onchange);
   model.hidden = props.models.length < 2;

@@ -1,11 +1,14 @@
 // Each classifier's emotions over time. Speakers who have a tag get rows of their own.
 
-const TRACKED = ["speechcue", "whisper_kan"];
+import { el, onWidth, svg } from "../elements.js";
+import { CLASSIFIERS, emotionColour, emotionName } from "../names.js";
+
+export const TRACKED = ["speechcue", "whisper_kan"];
 const TRACK = { height: 22, gap: 4, label: 104 };
 const MOST_SPEAKER_ROWS = 3;
 const FEWEST_PIXELS_A_SECOND = 4; // a longer recording scrolls sideways
 
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
 function timelineRows(segments) {
   const speakers = [...new Set(segments.map((segment) => segment.speaker))];
@@ -13,13 +16,15 @@ function timelineRows(segments) {
   return (apart ? speakers : [null]).flatMap((speaker) => [
     ...(apart ? [{ title: speaker || "Untagged", heading: true, segments: [] }] : []),
     ...TRACKED.map((name) => ({
-      name, title: CLASSIFIERS[name], segments: segments.filter((segment) => !apart || segment.speaker === speaker),
+      name,
+      title: CLASSIFIERS[name],
+      segments: segments.filter((segment) => !apart || segment.speaker === speaker),
     })),
   ]);
 }
 
 // The list of utterances is the keyboard's way to the same clips.
-function timeline(choose) {
+export function timeline(choose) {
   const labels = el("div", { class: "track-labels", "aria-hidden": "true", style: { width: `${TRACK.label}px` } });
   const tracks = el("div", { class: "tracks", tabindex: 0, role: "img", "aria-label": "Timeline of emotions" });
   const legend = el("div", { class: "row legend" });
@@ -27,12 +32,24 @@ function timeline(choose) {
 
   function block(segment, row, { x, y }) {
     const { label, unsure } = segment.predictions[row.name] ?? {};
-    return label && svg("rect", {
-      class: `utterance ${segment.index === shown.chosen ? "chosen" : ""}`, "data-index": segment.index,
-      x: x(segment.start), width: Math.max(x(segment.end - segment.start), 2), rx: 4,
-      y: y + (unsure ? TRACK.height / 4 : 0), height: TRACK.height / (unsure ? 2 : 1),
-      style: { fill: emotionColour(label) }, onclick: () => choose(segment.index),
-    }, svg("title", {}, `${clock(segment.start)} ${label}${unsure ? " (unsure)" : ""}: ${segment.text}`));
+    return (
+      label &&
+      svg(
+        "rect",
+        {
+          class: `utterance ${segment.index === shown.chosen ? "chosen" : ""}`,
+          "data-index": segment.index,
+          x: x(segment.start),
+          width: Math.max(x(segment.end - segment.start), 2),
+          rx: 4,
+          y: y + (unsure ? TRACK.height / 4 : 0),
+          height: TRACK.height / (unsure ? 2 : 1),
+          style: { fill: emotionColour(label) },
+          onclick: () => choose(segment.index),
+        },
+        svg("title", {}, `${clock(segment.start)} ${label}${unsure ? " (unsure)" : ""}: ${segment.text}`),
+      )
+    );
   }
 
   function draw(changes = {}) {
@@ -44,18 +61,30 @@ function timeline(choose) {
     const step = [1, 2, 5, 10, 15].find((step) => x(step) > 56) ?? 30;
     const atEnd = tracks.scrollLeft + tracks.clientWidth >= tracks.scrollWidth - 2;
     labels.replaceChildren(...rows.map((row) => el("p", { class: row.heading ? "heading" : "note" }, row.title)));
-    tracks.replaceChildren(svg("svg", { width, height: top(rows.length) + 16 },
-      rows.map((row, i) => !row.heading && [
-        svg("rect", { class: "track", y: top(i), width, height: TRACK.height, rx: 4 }),
-        row.segments.map((segment) => block(segment, row, { x, y: top(i) })),
-      ]),
-      Array.from({ length: Math.ceil(seconds / step - 0.5) }, (_, i) =>
-        svg("text", { x: x(i * step), y: top(rows.length) + 10 }, clock(i * step)))));
+    tracks.replaceChildren(
+      svg(
+        "svg",
+        { width, height: top(rows.length) + 16 },
+        rows.map(
+          (row, i) =>
+            !row.heading && [
+              svg("rect", { class: "track", y: top(i), width, height: TRACK.height, rx: 4 }),
+              row.segments.map((segment) => block(segment, row, { x, y: top(i) })),
+            ],
+        ),
+        Array.from({ length: Math.ceil(seconds / step - 0.5) }, (_, i) =>
+          svg("text", { x: x(i * step), y: top(rows.length) + 10 }, clock(i * step)),
+        ),
+      ),
+    );
     if (shown.growing && atEnd) tracks.scrollLeft = width;
 
     const seen = new Set(segments.flatMap((segment) => TRACKED.map((name) => segment.predictions[name]?.label)));
     seen.delete(undefined);
-    legend.replaceChildren(...[...seen].sort().map(emotionName), seen.size ? el("span", { class: "note" }, "A thin bar is unsure.") : "");
+    legend.replaceChildren(
+      ...[...seen].sort().map(emotionName),
+      seen.size ? el("span", { class: "note" }, "A thin bar is unsure.") : "",
+    );
   }
   onWidth(tracks, () => draw());
   return { node: el("div", { class: "stack" }, el("div", { class: "timeline" }, labels, tracks), legend), draw };

@@ -1,60 +1,156 @@
 // What else bears on the open clip: its raters, its dialogue and the clips that sound most like it.
 
+import { PLAY } from "../contours.js";
+import { action, dataTable, shareBar } from "../controls.js";
+import { el, icon } from "../elements.js";
+import { classifierName, CLASSIFIERS, emotionColour, emotionName } from "../names.js";
+import { counted, percent } from "../numbers.js";
+import { state } from "../state.js";
+import { place, shownRun } from "./place.js";
+import { lookUp } from "./tab.js";
+
 // One line of a list of clips.
-function clipLine(clip, onclick, figure = clip.confidence) {
-  const { label, flagged, note } = unsaved.marksOf(place.run, clip.id);
-  const pending = unsaved.waiting(place.run, clip.id).length > 0;
-  return el("li", {}, el("button", { class: "clip-line", "data-key": clip.id, "data-clip": clip.id, "aria-current": clip.id === place.clip, onclick },
-    el("span", { class: "row spread" },
-      el("span", { class: "said" }, emotionName(clip.label), clip.predicted && clip.predicted !== clip.label && [" → ", emotionName(clip.predicted)]),
-      el("span", { class: "note" }, figure == null ? "no verdict" : percent(figure))),
-    clip.text && el("span", { class: "line" }, clip.text),
-    el("span", { class: "row spread" },
-      el("span", { class: "note line" }, clip.id),
-      el("span", { class: "marks" }, [label && `now ${label}`, flagged && "⚑", note && "✎", pending && "(unsaved)"].filter(Boolean).join(" ")))));
+export function clipLine(clip, onclick, figure = clip.confidence) {
+  const { label, flagged, note } = state.unsaved.marksOf(place.run, clip.id);
+  const pending = state.unsaved.waiting(place.run, clip.id).length > 0;
+  return el(
+    "li",
+    {},
+    el(
+      "button",
+      {
+        class: "clip-line",
+        "data-key": clip.id,
+        "data-clip": clip.id,
+        "aria-current": clip.id === place.clip,
+        onclick,
+      },
+      el(
+        "span",
+        { class: "row spread" },
+        el(
+          "span",
+          { class: "said" },
+          emotionName(clip.label),
+          clip.predicted && clip.predicted !== clip.label && [" → ", emotionName(clip.predicted)],
+        ),
+        el("span", { class: "note" }, figure == null ? "no verdict" : percent(figure)),
+      ),
+      clip.text && el("span", { class: "line" }, clip.text),
+      el(
+        "span",
+        { class: "row spread" },
+        el("span", { class: "note line" }, clip.id),
+        el(
+          "span",
+          { class: "marks" },
+          [label && `now ${label}`, flagged && "⚑", note && "✎", pending && "(unsaved)"].filter(Boolean).join(" "),
+        ),
+      ),
+    ),
+  );
 }
 
 const evidenceCard = (title, ...content) => el("section", { class: "card stack" }, el("h3", {}, title), content);
 
-function votesCard({ votes, raters, dimensions, view }) {
+export function votesCard({ votes, raters, dimensions, view }) {
   const total = Object.values(votes).reduce((sum, count) => sum + count, 0);
   const predictions = Object.entries(view.predictions);
-  const labels = [...new Set([...predictions.flatMap(([, { probabilities }]) => Object.keys(probabilities)), ...Object.keys(votes).filter((label) => votes[label])])];
-  const scales = (rated) => Object.keys(dimensions).filter((name) => rated[name] != null).map((name) => `${name} ${rated[name]}`).join(", ");
+  const labels = [
+    ...new Set([
+      ...predictions.flatMap(([, { probabilities }]) => Object.keys(probabilities)),
+      ...Object.keys(votes).filter((label) => votes[label]),
+    ]),
+  ];
+  const scales = (rated) =>
+    Object.keys(dimensions)
+      .filter((name) => rated[name] != null)
+      .map((name) => `${name} ${rated[name]}`)
+      .join(", ");
   // The clip view has bars for sercue's own classifiers, but not for a baseline's.
   const tabled = total > 0 || predictions.some(([name]) => !(name in CLASSIFIERS));
-  return (tabled || raters.length > 0 || scales(dimensions)) && evidenceCard("Raters and models",
-    tabled && dataTable("Votes and probabilities", ["Label", total ? counted(total, "vote") : "Votes", ...predictions.map(([name]) => classifierName(name))],
-      labels.map((label) => [
-        label,
-        total ? shareBar((votes[label] ?? 0) / total, emotionColour(label), String(votes[label] ?? 0)) : "–",
-        ...predictions.map(([, { probabilities }]) => (label in probabilities ? shareBar(probabilities[label], emotionColour(label)) : "–")),
-      ])),
-    scales(dimensions) && el("p", { class: "note" }, `Mean ratings: ${scales(dimensions)}.`),
-    raters.length > 0 && dataTable("Each rater", ["Rater", "Heard", "Comment"], raters.map((rater) =>
-      [rater.rater, [[rater.labels ?? []].flat().join(", "), scales(rater)].filter(Boolean).join(" · "), rater.comment])));
+  return (
+    (tabled || raters.length > 0 || scales(dimensions)) &&
+    evidenceCard(
+      "Raters and models",
+      tabled &&
+        dataTable(
+          "Votes and probabilities",
+          ["Label", total ? counted(total, "vote") : "Votes", ...predictions.map(([name]) => classifierName(name))],
+          labels.map((label) => [
+            label,
+            total ? shareBar((votes[label] ?? 0) / total, emotionColour(label), String(votes[label] ?? 0)) : "–",
+            ...predictions.map(([, { probabilities }]) =>
+              label in probabilities ? shareBar(probabilities[label], emotionColour(label)) : "–",
+            ),
+          ]),
+        ),
+      scales(dimensions) && el("p", { class: "note" }, `Mean ratings: ${scales(dimensions)}.`),
+      raters.length > 0 &&
+        dataTable(
+          "Each rater",
+          ["Rater", "Heard", "Comment"],
+          raters.map((rater) => [
+            rater.rater,
+            [[rater.labels ?? []].flat().join(", "), scales(rater)].filter(Boolean).join(" · "),
+            rater.comment,
+          ]),
+        ),
+    )
+  );
 }
 
 // One for good, so that a turn plays on when its card is drawn again.
-const turnSound = el("audio");
+export const turnSound = el("audio");
 
-function dialogueCard({ id, dialogue }, onopen) {
+export function dialogueCard({ id, dialogue }, onopen) {
   async function listen(turn) {
     const found = await lookUp("turn_sound", { run: shownRun(), turn: turn.id });
     if (!found) return;
     turnSound.src = found.sound;
     turnSound.play().catch(() => {}); // a later click cuts this one short
   }
-  return dialogue.length > 1 && evidenceCard("Dialogue",
-    el("ol", { class: "dialogue" }, dialogue.map((turn) =>
-      el("li", { "aria-current": turn.id === id },
-        el("button", { class: "button listen", "aria-label": `Play ${turn.id}`, disabled: !turn.playable, onclick: () => listen(turn) }, icon(PLAY)),
-        el("p", {}, el("span", { class: "note" }, turn.speaker, " "), turn.text ?? turn.id),
-        turn.label && el("span", { class: "note" }, emotionName(turn.label)),
-        turn.scored && turn.id !== id && action("Open", () => onopen(turn.id), { class: "link", "aria-label": `Open ${turn.id}` })))),
-    turnSound);
+  return (
+    dialogue.length > 1 &&
+    evidenceCard(
+      "Dialogue",
+      el(
+        "ol",
+        { class: "dialogue" },
+        dialogue.map((turn) =>
+          el(
+            "li",
+            { "aria-current": turn.id === id },
+            el(
+              "button",
+              {
+                class: "button listen",
+                "aria-label": `Play ${turn.id}`,
+                disabled: !turn.playable,
+                onclick: () => listen(turn),
+              },
+              icon(PLAY),
+            ),
+            el("p", {}, el("span", { class: "note" }, turn.speaker, " "), turn.text ?? turn.id),
+            turn.label && el("span", { class: "note" }, emotionName(turn.label)),
+            turn.scored &&
+              turn.id !== id &&
+              action("Open", () => onopen(turn.id), { class: "link", "aria-label": `Open ${turn.id}` }),
+          ),
+        ),
+      ),
+      turnSound,
+    )
+  );
 }
 
-const neighboursCard = ({ neighbours }, onopen) =>
-  neighbours.length > 0 && evidenceCard(["Nearest clips ", el("span", { class: "note" }, "by similarity of their embeddings")],
-    el("ul", { class: "neighbours" }, neighbours.map((clip) => clipLine(clip, () => onopen(clip.id), clip.similarity))));
+export const neighboursCard = ({ neighbours }, onopen) =>
+  neighbours.length > 0 &&
+  evidenceCard(
+    ["Nearest clips ", el("span", { class: "note" }, "by similarity of their embeddings")],
+    el(
+      "ul",
+      { class: "neighbours" },
+      neighbours.map((clip) => clipLine(clip, () => onopen(clip.id), clip.similarity)),
+    ),
+  );

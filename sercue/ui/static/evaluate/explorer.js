@@ -1,17 +1,43 @@
 // The selected clips, a page at a time, beside the open one.
 
-const KEY_HELP = [["J K", "next, previous"], ["P", "play"], ["1–9", "label"], ["F", "flag"], ["N", "note"], ["U", "undo"]];
+import { action, dropdown } from "../controls.js";
+import { el, redraw } from "../elements.js";
+import { clamp, counted, whole } from "../numbers.js";
+import { state } from "../state.js";
+import { annotationBar } from "./annotation.js";
+import { clipLine } from "./evidence.js";
+import { cueDifferences, FINER_FILTERS, finerFilters, selectionOf, selectionTitle } from "./filters.js";
+import { keyQueue } from "./keys.js";
+import { embeddingMap } from "./map.js";
+import { openedClip } from "./opened.js";
+import { amendLink, filled, linked, place, shownRun, writeLink } from "./place.js";
+import { command, lookUp, overtake, tell } from "./tab.js";
+
+const KEY_HELP = [
+  ["J K", "next, previous"],
+  ["P", "play"],
+  ["1–9", "label"],
+  ["F", "flag"],
+  ["N", "note"],
+  ["U", "undo"],
+];
 const NO_CLIPS = { clips: [], offset: 0, total: 0, size: 0 };
 
-function explorerPanel({ onselect, onundone }) {
+export function explorerPanel({ onselect, onundone }) {
   const [heading, sorting] = [el("div", { class: "row" }), el("div", { class: "row" })];
   const [finer, differences] = [el("div", { class: "stack" }), el("div", { class: "stack", hidden: true })];
-  const [list, pager, steps] = [el("ul", { "aria-label": "Clips" }), el("div", { class: "row spread" }), el("div", { class: "row spread" })];
+  const [list, pager, steps] = [
+    el("ul", { "aria-label": "Clips" }),
+    el("div", { class: "row spread" }),
+    el("div", { class: "row spread" }),
+  ];
   const banner = el("div", { class: "banner" });
   const search = el("input", {
-    type: "search", placeholder: "Search text or id", "aria-label": "Search transcripts and ids",
+    type: "search",
+    placeholder: "Search text or id",
+    "aria-label": "Search transcripts and ids",
     oninput() {
-      amending ||= search.value !== "" && "text" in linked(); // a search is one step for Back
+      if (search.value !== "" && "text" in linked()) amendLink(); // a search is one step for Back
       refine({ text: search.value });
     },
   });
@@ -19,14 +45,28 @@ function explorerPanel({ onselect, onundone }) {
   const annotation = annotationBar({ onundo: () => keys.press("u") });
   const opened = openedClip({ steps, banner, onopen: jumpTo, annotation: annotation.node });
   const desk = el("div", { class: "desk" }, el("div", { class: "card stack listing" }, list, pager), opened.node);
-  const node = el("section", { class: "stack explorer", tabindex: -1, "aria-label": "Explorer" },
-    el("div", { class: "card stack" },
+  const node = el(
+    "section",
+    { class: "stack explorer", tabindex: -1, "aria-label": "Explorer" },
+    el(
+      "div",
+      { class: "card stack" },
       el("div", { class: "row spread" }, heading, el("div", { class: "row tools" }, search, sorting)),
-      finer, differences, map.node),
-    desk);
-  const keys = keyQueue(node, { j: () => step(1), k: () => step(-1), u: () => keys.during(undo()), p: opened.play, ...annotation.keys });
+      finer,
+      differences,
+      map.node,
+    ),
+    desk,
+  );
+  const keys = keyQueue(node, {
+    j: () => step(1),
+    k: () => step(-1),
+    u: () => keys.during(undo()),
+    p: opened.play,
+    ...annotation.keys,
+  });
   const unfolded = { filters: false, map: false };
-  let [run, page, loads] = [null, NO_CLIPS, 0];
+  let [page, loads] = [NO_CLIPS, 0];
 
   const position = () => page.clips.findIndex(({ id }) => id === place.clip);
   const refine = (changes) => select({ ...place.filter, ...changes });
@@ -38,18 +78,26 @@ function explorerPanel({ onselect, onundone }) {
   }
 
   function drawTools() {
-    const fold = (text, part) => action(text, () => {
-      unfolded[part] = !unfolded[part];
-      drawTools();
-    }, { class: "button disclosure", "data-key": part, "aria-expanded": unfolded[part] });
+    const fold = (text, part) =>
+      action(
+        text,
+        () => {
+          unfolded[part] = !unfolded[part];
+          drawTools();
+        },
+        { class: "button disclosure", "data-key": part, "aria-expanded": unfolded[part] },
+      );
     const active = FINER_FILTERS.filter((name) => place.filter[name]).length;
     if (search.value !== (place.filter.text ?? "")) search.value = place.filter.text ?? "";
-    redraw(sorting,
-      dropdown("Sort by", Object.entries(run.sorts), place.filter.sort, (sort) => refine({ sort })),
-      fold(active ? `Filters (${active})` : "Filters", "filters"), run.has_map && fold("Map", "map"));
-    redraw(finer, finerFilters(run, refine));
+    redraw(
+      sorting,
+      dropdown("Sort by", Object.entries(state.run.sorts), place.filter.sort, (sort) => refine({ sort })),
+      fold(active ? `Filters (${active})` : "Filters", "filters"),
+      state.run.has_map && fold("Map", "map"),
+    );
+    redraw(finer, finerFilters(state.run, refine));
     finer.hidden = !unfolded.filters;
-    map.node.hidden = !(unfolded.map && run.has_map);
+    map.node.hidden = !(unfolded.map && state.run.has_map);
     if (!map.node.hidden) map.show();
   }
 
@@ -57,31 +105,52 @@ function explorerPanel({ onselect, onundone }) {
     const { clips, offset, total, size } = page;
     const { classifier, sort, ...narrowing } = place.filter;
     const at = position();
-    redraw(heading,
+    redraw(
+      heading,
       el("h2", {}, selectionTitle(place.filter)),
       el("span", { class: "badge total", role: "status" }, counted(total, "clip")),
-      Object.keys(narrowing).length > 0 && action("Show all", () => select({}), { class: "link" }));
-    redraw(list, clips.map((clip) => clipLine(clip, () => (keys.moving() ? goTo({ around: clip.id }) : open(clip)))), !total && el("li", { class: "note" }, "No clip matches."));
-    redraw(pager,
+      Object.keys(narrowing).length > 0 && action("Show all", () => select({}), { class: "link" }),
+    );
+    redraw(
+      list,
+      clips.map((clip) => clipLine(clip, () => (keys.moving() ? goTo({ around: clip.id }) : open(clip)))),
+      !total && el("li", { class: "note" }, "No clip matches."),
+    );
+    redraw(
+      pager,
       action("‹", () => goTo({ offset: offset - size }), { "aria-label": "Previous page", disabled: offset === 0 }),
       el("span", { class: "note" }, `${whole(offset + 1)}–${whole(offset + clips.length)} of ${whole(total)}`),
-      action("›", () => goTo({ offset: offset + size }), { "aria-label": "Next page", disabled: offset + size >= total }));
+      action("›", () => goTo({ offset: offset + size }), {
+        "aria-label": "Next page",
+        disabled: offset + size >= total,
+      }),
+    );
     pager.hidden = total <= size;
-    redraw(steps,
-      el("div", { class: "row" },
+    redraw(
+      steps,
+      el(
+        "div",
+        { class: "row" },
         action("Previous", () => keys.press("k"), { disabled: offset + at <= 0 }),
         action("Next", () => keys.press("j"), { disabled: offset + at + 1 >= total }),
         opened.autoplay,
-        el("span", { class: "note" }, at < 0 ? "Not in this list" : `${whole(offset + at + 1)} of ${whole(total)}`)),
-      el("p", { class: "note keys" }, KEY_HELP.map(([keys, job]) => el("span", {}, el("kbd", {}, keys), " ", job))));
+        el("span", { class: "note" }, at < 0 ? "Not in this list" : `${whole(offset + at + 1)} of ${whole(total)}`),
+      ),
+      el(
+        "p",
+        { class: "note keys" },
+        KEY_HELP.map(([keys, job]) => el("span", {}, el("kbd", {}, keys), " ", job)),
+      ),
+    );
     const line = list.children[at];
-    if (line) list.scrollTop = clamp(list.scrollTop, line.offsetTop + line.offsetHeight - list.clientHeight, line.offsetTop);
+    if (line)
+      list.scrollTop = clamp(list.scrollTop, line.offsetTop + line.offsetHeight - list.clientHeight, line.offsetTop);
   }
 
   // `line` is a line of a list, or nothing.
   function open(line) {
     place.clip = line?.id ?? "";
-    annotation.show(line && { run: place.run, id: line.id, label: line.original_label, labels: run.labels });
+    annotation.show(line && { run: place.run, id: line.id, label: line.original_label, labels: state.run.labels });
     opened.show(place.clip, page.clips[position() + 1]?.id);
     drawList();
     map.paint();
@@ -100,7 +169,8 @@ function explorerPanel({ onselect, onundone }) {
     annotation.node.inert = false;
     page = found ?? NO_CLIPS;
     if (!found) differences.hidden = true;
-    for (const { id, marks } of [...page.clips, page.around].filter(Boolean)) unsaved.learn(place.run, id, marks, page.asked);
+    for (const { id, marks } of [...page.clips, page.around].filter(Boolean))
+      state.unsaved.learn(place.run, id, marks, page.asked);
     open(page.around ?? page.clips.at(pick));
     return place.clip !== "";
   }
@@ -133,7 +203,8 @@ function explorerPanel({ onselect, onundone }) {
     const { clips, offset, total, size } = page;
     const at = position() + by;
     if (clips[at]) open(clips[at]);
-    else if (offset + at >= 0 && offset + at < total) keys.during(fetchPage({ offset: offset + by * size, pick: by < 0 ? -1 : 0 }));
+    else if (offset + at >= 0 && offset + at < total)
+      keys.during(fetchPage({ offset: offset + by * size, pick: by < 0 ? -1 : 0 }));
   }
 
   function jumpTo(id) {
@@ -143,7 +214,7 @@ function explorerPanel({ onselect, onundone }) {
 
   async function undo() {
     const [turn, id] = [++loads, place.run];
-    const undone = (await unsaved.settle(id, "Undo")) && (await command("undo", { run: id }));
+    const undone = (await state.unsaved.settle(id, "Undo")) && (await command("undo", { run: id }));
     if (!undone) return false;
     if (!undone.clip) tell("There is nothing to undo in this run.");
     else onundone();
@@ -155,7 +226,7 @@ function explorerPanel({ onselect, onundone }) {
   // A relabelled clip keeps its place in the list, so the keys go on from where they were.
   function drawMarks() {
     annotation.draw();
-    if (run) drawList();
+    if (state.run) drawList();
   }
 
   // What was asked about the list on screen must not draw, once the visitor is going elsewhere.
@@ -172,11 +243,10 @@ function explorerPanel({ onselect, onundone }) {
   }
 
   // Without `explore` the list is left alone, so that it does not shift under the visitor.
-  function show(overview, { explore, fromLink }) {
-    run = overview;
-    const first = Object.keys(run.scores).at(-1);
+  function show({ explore, fromLink }) {
+    const first = Object.keys(state.run.scores).at(-1);
     if (!Object.keys(place.filter).length) place.filter = { wrong: first };
-    if (!(place.filter.classifier in run.scores)) place.filter = { ...place.filter, classifier: first };
+    if (!(place.filter.classifier in state.run.scores)) place.filter = { ...place.filter, classifier: first };
     // A link's filters are shown where they can be changed.
     unfolded.filters ||= fromLink && FINER_FILTERS.some((name) => name !== "wrong" && place.filter[name]);
     unfolded.map ||= fromLink && Boolean(place.filter.region);

@@ -1,66 +1,135 @@
 // The explorer's heading and filters, and how the selected clips' cues differ.
 
-const CONFIDENCE_RANGES = [["", "Any"], ["0.8,1", "80% or more"], ["0.5,0.8", "50 to 80%"], ["0,0.5", "50% or less"]];
-const AGREEMENT_RANGES = [["", "Any"], ["0.75,1", "75% or more"], ["0.5,1", "Half or more"], ["0,0.5", "Half or less"], ["0,0.25", "25% or less"]];
-const FINER_FILTERS = ["wrong", "confidence", "agreement", "speaker", "category", "disagree", "unanswered", "annotated"];
+import { checkbox, dropdown, plainChoices } from "../controls.js";
+import { el } from "../elements.js";
+import { classifierName, cueColour, CUES, emotionName, quantity } from "../names.js";
+import { signed } from "../numbers.js";
+import { filled, place } from "./place.js";
+
+const CONFIDENCE_RANGES = [
+  ["", "Any"],
+  ["0.8,1", "80% or more"],
+  ["0.5,0.8", "50 to 80%"],
+  ["0,0.5", "50% or less"],
+];
+const AGREEMENT_RANGES = [
+  ["", "Any"],
+  ["0.75,1", "75% or more"],
+  ["0.5,1", "Half or more"],
+  ["0,0.5", "Half or less"],
+  ["0,0.25", "25% or less"],
+];
+export const FINER_FILTERS = [
+  "wrong",
+  "confidence",
+  "agreement",
+  "speaker",
+  "category",
+  "disagree",
+  "unanswered",
+  "annotated",
+];
 
 // A link holds every filter as text.
-function selectionOf(filter) {
+export function selectionOf(filter) {
   const lists = ["confidence", "agreement", "region"].filter((name) => filter[name]);
   return { ...filled(filter), ...Object.fromEntries(lists.map((name) => [name, filter[name].split(",")])) };
 }
 
-function selectionTitle({ classifier, true: truth, predicted, wrong, change, region, unanswered }) {
+export function selectionTitle({ classifier, true: truth, predicted, wrong, change, region, unanswered }) {
   if (truth && truth === predicted) return [emotionName(truth), ` recognised by ${classifierName(classifier)}`];
-  if (truth && predicted) return [emotionName(truth), " taken for ", emotionName(predicted), ` by ${classifierName(classifier)}`];
+  if (truth && predicted)
+    return [emotionName(truth), " taken for ", emotionName(predicted), ` by ${classifierName(classifier)}`];
   if (change) return `What ${classifierName(classifier)} ${change === "fixed" ? "fixed" : "broke"}`;
   if (unanswered) return `No verdict from ${classifierName(classifier)}`;
   if (region) return "Selected on the map";
-  const titles = { any: "Mistakes of any classifier", all: "Mistakes of every classifier", none: "Clips that all got right" };
-  return wrong ? titles[wrong] ?? `Mistakes of ${classifierName(wrong)}` : "All clips";
+  const titles = {
+    any: "Mistakes of any classifier",
+    all: "Mistakes of every classifier",
+    none: "Clips that all got right",
+  };
+  return wrong ? (titles[wrong] ?? `Mistakes of ${classifierName(wrong)}`) : "All clips";
 }
 
-function finerFilters(run, refine) {
+export function finerFilters(run, refine) {
   const { filter } = place;
   const classifiers = Object.keys(run.scores);
   // A link may hold a value that the menu does not offer.
   const menu = (title, name, choices, chosen = filter[name] ?? "") =>
-    dropdown(title, choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]], chosen,
-      (value) => refine({ [name]: value }));
+    dropdown(
+      title,
+      choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]],
+      chosen,
+      (value) => refine({ [name]: value }),
+    );
   const tick = (text, name) => checkbox(text, Boolean(filter[name]), (value) => refine({ [name]: value }));
   const categories = Object.entries(run.categories).flatMap(([cue, names]) =>
-    names.map((name) => [`${cue}:${name}`, `${CUES[cue].title}: ${name}`]));
+    names.map((name) => [`${cue}:${name}`, `${CUES[cue].title}: ${name}`]),
+  );
   return [
-    el("div", { class: "fields" },
-      menu("Classifier shown", "classifier", classifiers.map((name) => [name, classifierName(name)])),
-      menu("Who was wrong", "wrong", [["", "Right or wrong"], ...classifiers.map((name) => [name, classifierName(name)]),
-        ["any", "Any classifier"], ["all", "Every classifier"], ["none", "None"]]),
+    el(
+      "div",
+      { class: "fields" },
+      menu(
+        "Classifier shown",
+        "classifier",
+        classifiers.map((name) => [name, classifierName(name)]),
+      ),
+      menu("Who was wrong", "wrong", [
+        ["", "Right or wrong"],
+        ...classifiers.map((name) => [name, classifierName(name)]),
+        ["any", "Any classifier"],
+        ["all", "Every classifier"],
+        ["none", "None"],
+      ]),
       menu("Confidence", "confidence", CONFIDENCE_RANGES),
       run.listeners && menu("Raters who chose the label", "agreement", AGREEMENT_RANGES),
       run.speakers.length > 0 && menu("Speaker", "speaker", [["", "Any"], ...plainChoices(run.speakers)]),
-      categories.length > 0 && dropdown("Cue category", [["", "Any"], ...categories], `${filter.cue}:${filter.category}`, (value) => {
-        const [cue, category] = value.split(":");
-        refine({ cue, category });
-      })),
-    el("div", { class: "row" },
+      categories.length > 0 &&
+        dropdown("Cue category", [["", "Any"], ...categories], `${filter.cue}:${filter.category}`, (value) => {
+          const [cue, category] = value.split(":");
+          refine({ cue, category });
+        }),
+    ),
+    el(
+      "div",
+      { class: "row" },
       classifiers.length > 1 && tick("The classifiers disagree", "disagree"),
       (filter.unanswered || run.unanswered[filter.classifier] > 0) && tick("No verdict", "unanswered"),
-      tick("Annotated", "annotated")),
+      tick("Annotated", "annotated"),
+    ),
   ];
 }
 
 const FULL_EFFECT = 1.5; // standard deviations at the end of a bar
 
-function cueDifferences(rows) {
+export function cueDifferences(rows) {
   const measured = rows.filter((row) => row.effect !== null);
-  return measured.length > 0 && [
-    el("h3", { class: "eyebrow" }, "Their cues, against correctly classified clips of the same labels"),
-    el("div", { class: "differences" }, measured.map(({ name, selected, correct, effect }) => {
-      const reach = 50 * Math.min(Math.abs(effect) / FULL_EFFECT, 1);
-      return el("div", { "data-difference": name, style: { "--cue": cueColour(name) } },
-        el("p", { class: "row spread" }, el("span", {}, CUES[name].title), el("b", {}, `${signed(effect, 1)} SD`)),
-        el("div", { class: "effect" }, el("i", { style: { left: `${effect < 0 ? 50 - reach : 50}%`, width: `${reach}%` } })),
-        el("p", { class: "note" }, `mean ${selected.toFixed(CUES[name].digits)} against ${quantity(name, correct)}`));
-    })),
-  ];
+  return (
+    measured.length > 0 && [
+      el("h3", { class: "eyebrow" }, "Their cues, against correctly classified clips of the same labels"),
+      el(
+        "div",
+        { class: "differences" },
+        measured.map(({ name, selected, correct, effect }) => {
+          const reach = 50 * Math.min(Math.abs(effect) / FULL_EFFECT, 1);
+          return el(
+            "div",
+            { "data-difference": name, style: { "--cue": cueColour(name) } },
+            el("p", { class: "row spread" }, el("span", {}, CUES[name].title), el("b", {}, `${signed(effect, 1)} SD`)),
+            el(
+              "div",
+              { class: "effect" },
+              el("i", { style: { left: `${effect < 0 ? 50 - reach : 50}%`, width: `${reach}%` } }),
+            ),
+            el(
+              "p",
+              { class: "note" },
+              `mean ${selected.toFixed(CUES[name].digits)} against ${quantity(name, correct)}`,
+            ),
+          );
+        }),
+      ),
+    ]
+  );
 }

@@ -1,10 +1,12 @@
 // The explorer's keys. Those pressed on the way to a clip wait for it, and then apply in order.
 
+import { tell } from "./tab.js";
+
 const TYPED_KEYS = { Enter: ["insertLineBreak"], Backspace: ["delete"] };
 const opensNote = (key) => key.toLowerCase() === "n";
 
 // `actions` says what each key does. The keys are on while `node` has the focus or fills most of the window.
-function keyQueue(node, actions) {
+export function keyQueue(node, actions) {
   let [waiting, move, inView] = [[], null, false];
 
   const press = (key) => (move ? waiting.push(key) : actions[key.toLowerCase()]?.());
@@ -48,9 +50,12 @@ function keyQueue(node, actions) {
   });
   addEventListener("beforeunload", (event) => waiting.length && event.preventDefault());
   // In a frame that is sized to its content, only an observer knows what the visitor can see.
-  new IntersectionObserver((changes) => {
-    inView = changes.at(-1).intersectionRect.height > Math.min(innerHeight, screen.height) / 2;
-  }, { threshold: Array.from({ length: 41 }, (_, step) => step / 40) }).observe(node);
+  new IntersectionObserver(
+    (changes) => {
+      inView = changes.at(-1).intersectionRect.height > Math.min(innerHeight, screen.height) / 2;
+    },
+    { threshold: Array.from({ length: 41 }, (_, step) => step / 40) },
+  ).observe(node);
 
   return { press, during, abandon, moving: () => move !== null };
 }

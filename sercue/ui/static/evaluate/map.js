@@ -1,6 +1,13 @@
 // The embeddings on a plane. Dragging a box selects clips, and clicking a dot opens one.
 
-function embeddingMap({ onregion, onclip }) {
+import { el, fill, onWidth, redraw } from "../elements.js";
+import { emotionName } from "../names.js";
+import { clamp, counted } from "../numbers.js";
+import { selectionOf } from "./filters.js";
+import { place, shownRun } from "./place.js";
+import { lookUp } from "./tab.js";
+
+export function embeddingMap({ onregion, onclip }) {
   const canvas = el("canvas", { role: "img", "aria-label": "Map of the clips' embeddings, coloured by label" });
   const [box, caption] = [el("div", { class: "box", hidden: true }), el("div", { class: "row spread" })];
   const node = el("div", { class: "stack" }, el("div", { class: "map" }, canvas, box), caption);
@@ -11,7 +18,12 @@ function embeddingMap({ onregion, onclip }) {
     const { left, top, width, height } = canvas.getBoundingClientRect();
     return [(event.clientX - left) / width, (event.clientY - top) / height].map((share) => clamp(share, 0, 1));
   }
-  const regionTo = ([x, y]) => [Math.min(x, start[0]), Math.min(y, start[1]), Math.max(x, start[0]), Math.max(y, start[1])];
+  const regionTo = ([x, y]) => [
+    Math.min(x, start[0]),
+    Math.min(y, start[1]),
+    Math.max(x, start[0]),
+    Math.max(y, start[1]),
+  ];
   const pixelsApart = (a, b) => Math.hypot((a[0] - b[0]) * canvas.clientWidth, (a[1] - b[1]) * canvas.clientHeight);
 
   function drawBox(region) {
@@ -48,32 +60,50 @@ function embeddingMap({ onregion, onclip }) {
     drawBox(selectionOf(place.filter).region);
   }
 
-  fill(canvas, {
-    onpointerdown: (event) => {
-      start = position(event);
-      canvas.setPointerCapture(event.pointerId);
+  fill(
+    canvas,
+    {
+      onpointerdown: (event) => {
+        start = position(event);
+        canvas.setPointerCapture(event.pointerId);
+      },
+      onpointermove: (event) => start && drawBox(regionTo(position(event))),
+      onpointerup: (event) => {
+        const end = position(event);
+        const distance = (dot) => pixelsApart([dot.x, dot.y], end);
+        const [nearest] = dots.filter((dot) => distance(dot) < 12).sort((a, b) => distance(a) - distance(b));
+        if (start && pixelsApart(start, end) > 6)
+          onregion(
+            regionTo(end)
+              .map((share) => share.toFixed(4))
+              .join(),
+          );
+        else if (nearest) onclip(nearest.id);
+        start = null;
+      },
     },
-    onpointermove: (event) => start && drawBox(regionTo(position(event))),
-    onpointerup: (event) => {
-      const end = position(event);
-      const distance = (dot) => pixelsApart([dot.x, dot.y], end);
-      const [nearest] = dots.filter((dot) => distance(dot) < 12).sort((a, b) => distance(a) - distance(b));
-      if (start && pixelsApart(start, end) > 6) onregion(regionTo(end).map((share) => share.toFixed(4)).join());
-      else if (nearest) onclip(nearest.id);
-      start = null;
-    },
-  }, []);
+    [],
+  );
   onWidth(canvas, paint);
 
   async function show() {
     const found = await lookUp("embedding_map", { run: shownRun(), selection: selectionOf(place.filter) });
     if (!found) return;
     [dots, selected] = [found.dots, new Set(found.selected)];
-    redraw(caption,
-      el("ul", { class: "legend" }, [...new Set(dots.map((dot) => dot.label))].sort().map((label) => el("li", {}, emotionName(label)))),
-      el("p", { class: "note" },
+    redraw(
+      caption,
+      el(
+        "ul",
+        { class: "legend" },
+        [...new Set(dots.map((dot) => dot.label))].sort().map((label) => el("li", {}, emotionName(label))),
+      ),
+      el(
+        "p",
+        { class: "note" },
         dots.length < found.clips && `A sample of ${counted(dots.length, "clip")}. `,
-        "Listed clips are bright. Drag to select, or click a dot."));
+        "Listed clips are bright. Drag to select, or click a dot.",
+      ),
+    );
     paint();
   }
 

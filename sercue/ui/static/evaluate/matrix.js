@@ -1,5 +1,10 @@
 // A confusion matrix whose cells are buttons. It is one tab stop; the arrow keys move within it.
 
+import { el } from "../elements.js";
+import { classifierName, emotionName } from "../names.js";
+import { counted, percent, whole } from "../numbers.js";
+import { place } from "./place.js";
+
 const MATRIX_STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 function moveInMatrix(event) {
@@ -10,32 +15,69 @@ function moveInMatrix(event) {
   row?.cells[cell.cellIndex + step[1]]?.querySelector("button")?.focus();
 }
 
-function confusionMatrix(classifier, { labels, confusion }, { normalised, onpick }) {
+export function confusionMatrix(classifier, { labels, confusion }, { normalised, onpick }) {
   const { filter } = place;
-  const picked = filter.classifier === classifier ? [labels.indexOf(filter.true), labels.indexOf(filter.predicted)] : [-1, -1];
+  const picked =
+    filter.classifier === classifier ? [labels.indexOf(filter.true), labels.indexOf(filter.predicted)] : [-1, -1];
   const tabStop = picked.includes(-1) ? [0, 0] : picked;
-  const short = (label) => label.split("+").map((name) => name.slice(0, 3)).join("+");
+  const short = (label) =>
+    label
+      .split("+")
+      .map((name) => name.slice(0, 3))
+      .join("+");
 
   function cell(row, column) {
     const clips = confusion[row][column];
     const share = clips / confusion[row].reduce((sum, count) => sum + count) || 0;
     const description = `${labels[row]} taken for ${labels[column]}: ${counted(clips, "clip")}, ${percent(share)}`;
-    return el("td", {}, el("button", {
-      class: `${row === column ? "right" : "wrong"} ${clips ? "" : "empty"}`,
-      style: { "--share": share ** 0.7 }, // the power keeps rare mistakes visible
-      "data-key": `${classifier} ${labels[row]} ${labels[column]}`,
-      "aria-label": description, title: description,
-      "aria-pressed": row === picked[0] && column === picked[1],
-      tabindex: row === tabStop[0] && column === tabStop[1] ? 0 : -1,
-      onclick: () => onpick({ classifier, true: labels[row], predicted: labels[column] }),
-    }, normalised ? percent(share) : whole(clips)));
+    return el(
+      "td",
+      {},
+      el(
+        "button",
+        {
+          class: `${row === column ? "right" : "wrong"} ${clips ? "" : "empty"}`,
+          style: { "--share": share ** 0.7 }, // the power keeps rare mistakes visible
+          "data-key": `${classifier} ${labels[row]} ${labels[column]}`,
+          "aria-label": description,
+          title: description,
+          "aria-pressed": row === picked[0] && column === picked[1],
+          tabindex: row === tabStop[0] && column === tabStop[1] ? 0 : -1,
+          onclick: () => onpick({ classifier, true: labels[row], predicted: labels[column] }),
+        },
+        normalised ? percent(share) : whole(clips),
+      ),
+    );
   }
 
-  return el("div", { class: "matrix" },
-    el("table", { "aria-label": `Confusion matrix of ${classifierName(classifier)}`, onkeydown: moveInMatrix },
-      el("thead", {}, el("tr", {},
-        el("td", { class: "axes" }, "true ↓ said →"),
-        labels.map((label) => el("th", { scope: "col", abbr: label, title: label }, short(label))))),
-      el("tbody", {}, labels.map((label, row) =>
-        el("tr", {}, el("th", { scope: "row" }, emotionName(label)), labels.map((_, column) => cell(row, column)))))));
+  return el(
+    "div",
+    { class: "matrix" },
+    el(
+      "table",
+      { "aria-label": `Confusion matrix of ${classifierName(classifier)}`, onkeydown: moveInMatrix },
+      el(
+        "thead",
+        {},
+        el(
+          "tr",
+          {},
+          el("td", { class: "axes" }, "true ↓ said →"),
+          labels.map((label) => el("th", { scope: "col", abbr: label, title: label }, short(label))),
+        ),
+      ),
+      el(
+        "tbody",
+        {},
+        labels.map((label, row) =>
+          el(
+            "tr",
+            {},
+            el("th", { scope: "row" }, emotionName(label)),
+            labels.map((_, column) => cell(row, column)),
+          ),
+        ),
+      ),
+    ),
+  );
 }

@@ -1,10 +1,24 @@
 // The open clip: its annotation, the view that the Analyse tab shows, and the evidence around it.
 
-function openedClip({ onopen, annotation, steps, banner }) {
+import { clipView } from "../clip.js";
+import { checkbox } from "../controls.js";
+import { el, redraw } from "../elements.js";
+import { state } from "../state.js";
+import { dialogueCard, neighboursCard, turnSound, votesCard } from "./evidence.js";
+import { place, shownRun } from "./place.js";
+import { lookUp, overtake, tab } from "./tab.js";
+
+export function openedClip({ onopen, annotation, steps, banner }) {
   const [viewBox, evidence] = [el("div", { class: "view-box" }), el("div", { class: "stack evidence" })];
   const drawView = clipView(viewBox);
-  const node = el("div", { class: "stack opened", hidden: true },
-    el("div", { class: "card stack" }, steps, annotation), banner, viewBox, evidence);
+  const node = el(
+    "div",
+    { class: "stack opened", hidden: true },
+    el("div", { class: "card stack" }, steps, annotation),
+    banner,
+    viewBox,
+    evidence,
+  );
   const autoplay = checkbox("Autoplay", false, () => {});
   let ahead = null;
   let [wanted, drawn] = [null, null]; // each is a question, as JSON
@@ -17,7 +31,7 @@ function openedClip({ onopen, annotation, steps, banner }) {
   // The next clip is fetched while this one is heard. If that fails, it is asked for again in the open.
   function prefetch(id) {
     const asked = performance.now();
-    ahead = id && { key: JSON.stringify(question(id)), asked, answer: server.open_clip(question(id)) };
+    ahead = id && { key: JSON.stringify(question(id)), asked, answer: tab.server.open_clip(question(id)) };
   }
 
   async function fetchClip(id, turn) {
@@ -30,7 +44,7 @@ function openedClip({ onopen, annotation, steps, banner }) {
   function draw(clip) {
     const hadFocus = node.contains(document.activeElement);
     node.dataset.opened = clip?.id ?? "";
-    for (const { id, marks } of clip?.neighbours ?? []) unsaved.learn(place.run, id, marks, clip.asked);
+    for (const { id, marks } of clip?.neighbours ?? []) state.unsaved.learn(place.run, id, marks, clip.asked);
     drawView(clip && { ...clip.view, lead: place.filter.classifier });
     redraw(evidence, clip && [dialogueCard(clip, onopen), votesCard(clip), neighboursCard(clip, onopen)]);
     if (hadFocus && !node.contains(document.activeElement)) node.closest("[tabindex]").focus({ preventScroll: true });

@@ -1,8 +1,16 @@
 // The one queue of unsaved annotations: kept in the browser, and sent in order until each is stored.
 
+import { ASK_AGAIN_MS, whyUnanswered } from "../calls.js";
+import { action } from "../controls.js";
+import { el } from "../elements.js";
+import { counted } from "../numbers.js";
+import { inStorage } from "../state.js";
+import { place } from "./place.js";
+import { complain, tab, withdraw } from "./tab.js";
+
 const UNSAVED_PREFIX = "sercue-unsaved";
 
-function unsavedQueue({ onchange, onsaved }) {
+export function unsavedQueue({ onchange, onsaved }) {
   let owner = null; // whose changes are shown and sent; those of anyone else wait for them
   let entries = []; // { key, owner, run, clip, changes, typed_over }, oldest first
   let failures = []; // of the last attempt: { entry, refusal } or { entry, fault }
@@ -13,8 +21,11 @@ function unsavedQueue({ onchange, onsaved }) {
   const waiting = (run, clip) =>
     entries.filter((entry) => entry.owner === owner && (!run || entry.run === run) && (!clip || entry.clip === clip));
   const marksOf = (run, clip) =>
-    Object.assign({ label: null, flagged: false, note: "" }, stored.get(`${run}/${clip}`)?.marks,
-      ...waiting(run, clip).map(({ changes }) => changes));
+    Object.assign(
+      { label: null, flagged: false, note: "" },
+      stored.get(`${run}/${clip}`)?.marks,
+      ...waiting(run, clip).map(({ changes }) => changes),
+    );
 
   // An answer that was asked for before a save must not bring the old marks back.
   function learn(run, clip, marks, asked) {
@@ -28,12 +39,17 @@ function unsavedQueue({ onchange, onsaved }) {
 
   function belongTo(current) {
     if (current === owner) return;
-    if (owner && waiting().length) complain("owner", "The login has changed. What was not saved waits for the earlier one.");
+    if (owner && waiting().length)
+      complain("owner", "The login has changed. What was not saved waits for the earlier one.");
     [owner, failures] = [current, []];
     stored.clear();
-    const kept = inStorage((storage) => Object.keys(storage).sort()
-      .filter((key) => key.startsWith(`${UNSAVED_PREFIX}/${owner}/`) && !entries.some((entry) => entry.key === key))
-      .map((key) => JSON.parse(storage.getItem(key)))) ?? [];
+    const kept =
+      inStorage((storage) =>
+        Object.keys(storage)
+          .sort()
+          .filter((key) => key.startsWith(`${UNSAVED_PREFIX}/${owner}/`) && !entries.some((entry) => entry.key === key))
+          .map((key) => JSON.parse(storage.getItem(key))),
+      ) ?? [];
     for (const { key } of kept) adopted.add(key);
     entries.push(...kept);
     onchange();
@@ -64,8 +80,9 @@ function unsavedQueue({ onchange, onsaved }) {
         onchange();
         continue;
       }
-      const answer = await server.annotate(change);
-      if (!answer || answer.refusal) failed.push({ entry, refusal: answer?.refusal, fault: !answer && (await whyUnanswered()) });
+      const answer = await tab.server.annotate(change);
+      if (!answer || answer.refusal)
+        failed.push({ entry, refusal: answer?.refusal, fault: !answer && (await whyUnanswered()) });
       if (!answer) break;
       if (answer.refusal) continue;
       withdraw("connection");
@@ -99,12 +116,27 @@ function unsavedQueue({ onchange, onsaved }) {
     flush();
   }
 
-  const report = () => failures.length > 0 &&
-    el("div", { class: "problem stack" },
-      el("p", {}, `${counted(waiting().length, "change")} not saved yet. `, action("Try again", flush, { class: "link" })),
-      failures.map(({ entry, refusal, fault }) => el("p", { class: "note" }, refusal
-        ? [`${entry.clip}: ${refusal} `, action("Discard this change", () => discard(entry), { class: "link" })]
-        : `${fault} The page keeps trying.`)));
+  const report = () =>
+    failures.length > 0 &&
+    el(
+      "div",
+      { class: "problem stack" },
+      el(
+        "p",
+        {},
+        `${counted(waiting().length, "change")} not saved yet. `,
+        action("Try again", flush, { class: "link" }),
+      ),
+      failures.map(({ entry, refusal, fault }) =>
+        el(
+          "p",
+          { class: "note" },
+          refusal
+            ? [`${entry.clip}: ${refusal} `, action("Discard this change", () => discard(entry), { class: "link" })]
+            : `${fault} The page keeps trying.`,
+        ),
+      ),
+    );
 
   addEventListener("beforeunload", (event) => waiting().length && event.preventDefault());
   return { add, belongTo, learn, marksOf, waiting, flush, settle, report };

@@ -1,0 +1,28 @@
+// All that the page's widgets and panels share. What only one of them needs stays inside it.
+
+export const state = {
+  requests: {}, // the number of the latest request about each topic
+  offer: null, // the runs, corpora and models that this visitor may use
+  run: null, // the overview of the run on screen
+  place: { run: "", clip: "", corrected: false, merged: false, filter: {} }, // as the address holds it
+  unsaved: null, // the queue of annotations on their way to the server
+};
+
+// A frame may be denied storage, and storage may be full. Nothing is kept then, and this gives null.
+export function inStorage(use, area = "localStorage") {
+  try {
+    return use(window[area]);
+  } catch {
+    return null;
+  }
+}
+
+// A JSON value under `key`, or null.
+export const browserStorage = (key, area) => ({
+  read: () => inStorage((storage) => JSON.parse(storage.getItem(key)), area),
+  write: (value) =>
+    inStorage(
+      (storage) => (value == null ? storage.removeItem(key) : storage.setItem(key, JSON.stringify(value))),
+      area,
+    ),
+});
