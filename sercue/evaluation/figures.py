@@ -1,14 +1,18 @@
-"""Plotly figures of a run. Plotly reads some HTML in its labels, so all text is escaped."""
+"""Plotly figures of a run or a clip. Plotly reads some HTML in its labels, so text is escaped."""
 
 from collections.abc import Mapping
 from html import escape
 
 import plotly.graph_objects as go
+from plotly.subplots import make_subplots
 
 from sercue.evaluation.curves import Reliability, Roc
+from sercue.evaluation.lanes import lanes
 from sercue.evaluation.metrics import Scores
+from sercue.results import Analysis
 
 _NEUTRAL = "#8d96a3"
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#aa4499", "#f0b400", "#56b4e9", "#444444"]
 
 
 def confusion(scores: Scores, normalised: bool = False) -> go.Figure:
@@ -55,6 +59,56 @@ def reliability(by_classifier: Mapping[str, Reliability]) -> go.Figure:
     return figure
 
 
+def contours(analysis: Analysis) -> go.Figure:
+    """Pitch, volume and rate over their category bands. The dashed line decides the category."""
+    drawn = lanes(analysis)
+    titles = [lane.summary for lane in drawn]
+    figure = make_subplots(
+        len(drawn), shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.08
+    )
+    figure.update_annotations(x=0, xanchor="left", font_size=14)
+    for row, (lane, colour) in enumerate(zip(drawn, _COLOURS, strict=False), 1):
+        place = {"row": row, "col": 1}
+        figure.add_scatter(
+            x=lane.times,
+            y=lane.values,
+            name=lane.title,
+            mode="lines",
+            line_color=colour,
+            hovertemplate=f"%{{y:.1f}} {lane.unit} at %{{x:.2f}} s<extra></extra>",
+            **place,
+        )
+        figure.update_yaxes(title=lane.unit, range=lane.limits, **place)
+        for n, (band, height) in enumerate(zip(lane.bands, lane.label_heights(0.11), strict=True)):
+            chosen = band.category == lane.category
+            shade = {"fillcolor": colour, "opacity": 0.25 if chosen else (0.1, 0.04)[n % 2]}
+            figure.add_hrect(band.low, band.high, line_width=0, layer="below", **shade, **place)
+            figure.add_annotation(
+                text=f"<b>{band.category}</b>" if chosen else band.category,
+                x=1,
+                y=height,
+                xref="x domain",
+                yref="y domain",
+                xanchor="left",
+                yanchor="middle",
+                xshift=4,
+                showarrow=False,
+                **place,
+            )
+        if lane.overall is not None:
+            dashed = {"color": colour, "dash": "dash", "width": 1}
+            figure.add_hline(lane.overall, line=dashed, **place)
+    figure.update_xaxes(showgrid=False, zeroline=False).update_yaxes(showgrid=False, zeroline=False)
+    figure.update_xaxes(title="Time (s)", row=len(drawn))
+    return figure.update_layout(
+        template="none",
+        title=_text(analysis.request.name),
+        height=600,
+        margin={"l": 60, "r": 120, "t": 70, "b": 50},
+        showlegend=False,
+    )
+
+
 def _text(words: str) -> str:
     return escape(words, quote=False)
 
@@ -62,7 +116,7 @@ def _text(words: str) -> str:
 def _figure(x_title: str, y_title: str) -> go.Figure:
     return go.Figure().update_layout(
         template="none",
-        colorway=["#0072b2", "#d55e00", "#009e73", "#aa4499", "#f0b400", "#56b4e9", "#444444"],
+        colorway=_COLOURS,
         height=360,
         margin={"l": 70, "r": 10, "t": 10, "b": 50},
         xaxis={"title": x_title, "automargin": True},
