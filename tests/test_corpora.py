@@ -9,9 +9,8 @@ from iemocap_folder import FOUR_CLASSES_BY_SESSION, write_full
 
 from sercue.cli import main
 from sercue.corpora import files, find_corpora, open_corpus
-from sercue.corpora.splits import make_split, split_names
+from sercue.corpora.splits import folds, make_split, split_names
 from sercue.errors import SercueError
-from sercue.labels import LABELS, parse_labels
 
 MELD_HEADER = b"Sr No.,Utterance,Speaker,Emotion,Sentiment,Dialogue_ID,Utterance_ID\n"
 
@@ -48,6 +47,9 @@ def test_iemocap_splits(iemocap):
         12,
     ]
     assert sum(name.startswith("speaker-") for name in split_names(six)) == 10
+    assert [len(fold.test) for fold in folds(four)] == list(FOUR_CLASSES_BY_SESSION)
+    assert four.excluded["reason"].value_counts()["raters did not agree"] == 2507
+    assert four.scales.iloc[0].to_dict() == {"valence": 2.5, "activation": 2, "dominance": 3.5}
 
 
 def test_one_iemocap_session_with_its_dialogues_and_raters(iemocap):
@@ -108,10 +110,13 @@ def test_open_corpora_and_all_their_splits(corpora, name, clips, speakers, label
 
 
 def test_votes_folds_and_cues_are_the_published_ones(corpora):
-    clip = open_corpus(corpora / "crema-d/AudioWAV").clips.set_index("id").loc["1001_IEO_HAP_LO"]
+    crema = open_corpus(corpora / "crema-d/AudioWAV")
+    clip = crema.clips.join(crema.scales).set_index("id").loc["1001_IEO_HAP_LO"]
+    assert clip["intensity"] == 62
     assert (clip["votes"], clip["gender"]) == ({"happy": 3, "neutral": 6}, "male")
-    fold = make_split(open_corpus(corpora / "ravdess"), "fold-1")
-    assert set(fold.test["speaker"]) == {"01", "11", "20", "21"}
+    ravdess = open_corpus(corpora / "ravdess")
+    for fold in (make_split(ravdess, "fold-1"), folds(ravdess)[0], folds(ravdess, 6)[0]):
+        assert (fold.name, set(fold.test["speaker"])) == ("fold-1", {"01", "11", "20", "21"})
     meld = open_corpus(corpora / "meld")
     pitch = meld.clips.set_index("id")["pitch"]
     assert (pitch["train_dia260_utt7"], pitch["test_dia260_utt7"]) == (281.343, 105.567)
@@ -173,10 +178,11 @@ def test_a_folder_per_label(tmp_path):
     corpus = open_corpus(tmp_path)
     assert corpus.clips[["id", "label", "split"]].values.tolist() == [
         ["2", "sad", "test"],
+        ["3", "smug", "test"],
         ["train/Anger/1", "angry", "train"],
         ["train/sad/1", "sad", "train"],
     ]
-    assert reasons(corpus) == {"test/smug/3.wav": "unknown label 'smug'"}
+    assert corpus.labels == ("angry", "sad", "smug")
 
 
 @pytest.mark.parametrize(
@@ -193,13 +199,3 @@ def test_bad_input_names_its_cause(tmp_path, path, labels, cause):
     put(tmp_path, "clips/sad/1.wav", "empty/notes.txt")
     with pytest.raises(SercueError, match=cause):
         open_corpus(tmp_path / path, labels)
-
-
-@given(st.lists(st.sampled_from([*LABELS, "Joy ", "ANGER", ""]) | st.text(max_size=5)))
-def test_labels_parse_to_known_ones_in_order_or_are_refused(words):
-    try:
-        labels = parse_labels(",".join(words))
-    except SercueError as error:
-        assert "is not a label" in str(error)
-    else:
-        assert labels and labels == tuple(label for label in LABELS if label in labels)

@@ -52,7 +52,7 @@ def test_markup_stays_text_on_the_page(page, server, marked_up):
     assert_nothing_ran(page)
 
     choose_corpus(page, marked_up.root)
-    expect(page.locator(".setup")).to_contain_text("unknown label '<b id=injected>'")
+    expect(page.locator(".setup")).to_contain_text("<b id=injected>")
     choose_corpus(page, marked_up.root / "absent")
     expect(page.locator(".notice")).to_contain_text(MARKUP)
     assert_nothing_ran(page)

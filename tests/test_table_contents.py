@@ -106,6 +106,7 @@ def test_msp_podcast(tmp_path):
     ]
     assert list(corpus.excluded["reason"]) == ["raters did not agree", "unknown label 'contempt'"]
     assert corpus.licensed
+    assert open_corpus(corpus.root, "angry,contempt").labels == ("angry", "contempt")
     with pytest.raises(SercueError, match="unknown label 'A'"):
         open_table(tmp_path, header.replace("EmoClass", "emotion") + rows)
 

@@ -82,7 +82,7 @@ def test_letter_case_does_not_make_another_speaker(folder):
 def test_every_row_is_used_or_has_a_reason(folder):
     rows = ["anna/1.wav", "ben/1.wav", "1.wav", "ben/2.wav", "anna/1.wav", "labels.csv", ""]
     corpus = open_table(
-        folder, "file,label\n" + "".join(f"{file},sad\n" for file in rows) + "a,smug"
+        folder, "file,label\n" + "".join(f"{file},sad\n" for file in rows) + "a," + "x" * 81
     )
     assert list(corpus.clips["id"]) == ["anna/1", "ben/1"]
     assert [reason.split(" (")[0] for reason in corpus.excluded["reason"]] == [
@@ -91,7 +91,7 @@ def test_every_row_is_used_or_has_a_reason(folder):
         "duplicate of another clip",
         files.MISSING,
         "no file named",
-        "unknown label 'smug'",
+        "label over 80 characters",
     ]
 
 
@@ -113,7 +113,7 @@ def test_a_table_for_each_split_and_dialogue_order(tmp_path):
         ("file,label,Label\na,sad,angry", "x.csv", "row 1, column 3: .*two columns named"),
         ("Title\nfile,label,Split\n\na,sad,tset", "x.csv", "row 4, column 'Split': 'tset'"),
         ("file,label,turn\na,sad,1\nb,sad,two", "x.csv", "row 3, column 'turn': 'two'"),
-        ("file,class\na,3", "x.csv", "unknown label '3'.*row 2, column 'class'"),
+        ("file,class\na,n/a", "x.csv", "no label.*row 2, column 'class'"),
         ("path,label\nz,sad", "x.csv", "missing audio.*row 2, column 'path'"),
         ('file,label,text\na,sad,"Open\nb,sad,Shut', "x.csv", "row 2, column 3: a quote"),
         ('file,text,label\n"a,1","No," he said,sad', "x.csv", "row 2, column 2: a quote"),
@@ -164,8 +164,7 @@ def test_parquet_with_numbered_labels_and_a_file_for_each_split(tmp_path):
     rows = pa.table({"audio": [*sounds(None, None, None), None], "label": [1, -1, 0, 0]})
     (tmp_path / "data").mkdir()
     pq.write_table(rows, tmp_path / "data/test-0.parquet")
-    with pytest.raises(SercueError, match=r"row 1, column 'label'.*does not name them"):
-        open_corpus(tmp_path)
+    assert open_corpus(tmp_path).labels == ("-1", "0", "1")
     rows = rows.replace_schema_metadata({"huggingface": json.dumps(features)})
     for split in ("test", "train"):
         pq.write_table(rows, tmp_path / f"data/{split}-0.parquet", row_group_size=2)

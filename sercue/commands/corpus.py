@@ -9,7 +9,7 @@ _NOTES_SHOWN = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="a corpus folder, table or Parquet file")
-    parser.add_argument("--labels", metavar="SET", help="a,b,c, iemocap4 or iemocap6")
+    parser.add_argument("--labels", metavar="SET", help="a,b or c=a+b,d, iemocap4 or iemocap6")
     parser.add_argument(
         "--excluded", action="store_true", help="also list each excluded clip, and every note"
     )
@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
         "clips": len(clips),
         "speakers": clips["speaker"].nunique(),
         "labels": {label: labels[label] for label in corpus.labels},
+        "scales": {scale: int(count) for scale, count in corpus.scales.count().items()},
         "splits": dict(Counter(clips["split"].dropna()).most_common()),
         "excluded": dict(Counter(excluded["reason"]).most_common()),
         "split_names": split_names(corpus),

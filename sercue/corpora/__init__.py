@@ -20,10 +20,11 @@ _READERS_BY_CLIP_NAME = (crema_d, ravdess, emodb)
 _SEARCH_DEPTH = 3
 
 
-def open_corpus(path: str | Path, labels: str | None = None) -> Corpus:
+def open_corpus(path: str | Path, labels: str | None = None, *, lacking_ok: bool = False) -> Corpus:
     """List the corpus at `path`, or the only one below it, without decoding any audio.
 
-    `labels` is "a,b,c" or a named set; clips with other labels are excluded.
+    `labels` is "a,b", "c=a+b,d" or a named set; clips with other labels are excluded. With
+    `lacking_ok`, it may name labels that only another corpus has.
     """
     if not os.path.lexists(path):
         path = unquoted(str(path))
@@ -35,7 +36,7 @@ def open_corpus(path: str | Path, labels: str | None = None) -> Corpus:
             reader = _reader_for(root) or folders
         else:
             reader = parquet if root.suffix.lower() == ".parquet" else table
-        return assemble(reader.read(root), root, labels)
+        return assemble(reader.read(root), root, labels, lacking_ok=lacking_ok)
     except OSError as error:
         raise SercueError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
@@ -84,4 +85,5 @@ def _reader_for(path: Path) -> ModuleType | None:
     for reader in _READERS:
         if reader.recognises(path):
             return reader
-    return next((reader for reader in _READERS_BY_CLIP_NAME if reader.NAMES.fill(path)), None)
+    named = (reader for reader in _READERS_BY_CLIP_NAME if reader.NAMES.fill(path))
+    return next(named, None) or (table if table.recognises_ratings(path) else None)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import pandas as pd
 
 from sercue.corpora.recordings import Recordings, Span
+from sercue.labels import merged_labels
 
 CUE_COLUMNS = ("volume", "volume_variation", "pitch", "pitch_variation", "rate", "duration")
 # Python objects, so that a missing value is None whichever pandas is installed.
@@ -16,7 +18,8 @@ OBJECT_COLUMNS = (
     *("id", "file", "path", "label", "text", "speaker", "gender"),
     *("session", "dialogue", "split", "votes"),
 )
-NUMBER_COLUMNS = ("turn", "age", "valence", "activation", "dominance", *CUE_COLUMNS)
+DIMENSIONS = ("valence", "activation", "dominance")  # the scales that `clips` repeats
+NUMBER_COLUMNS = ("turn", "age", *DIMENSIONS, *CUE_COLUMNS)
 
 
 class Rating(NamedTuple):
@@ -25,9 +28,8 @@ class Rating(NamedTuple):
     rater: str
     labels: tuple[str, ...] = ()
     comment: str = ""
-    valence: float | None = None
-    activation: float | None = None
-    dominance: float | None = None
+    scales: Mapping[str, float] = MappingProxyType({})
+    own: bool = False  # a speaker's rating of themselves, which is no listener's vote
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +39,14 @@ class Corpus:
     name: str
     format: str
     root: Path  # a folder, or the table or Parquet file that was opened
-    labels: tuple[str, ...]
+    labels: tuple[str, ...]  # none where the clips are unlabelled, or only rated on scales
     licensed: bool  # licensed per user, so never to be served in public
     clips: pd.DataFrame = field(repr=False)  # the used ones: OBJECT_COLUMNS and NUMBER_COLUMNS
     excluded: pd.DataFrame = field(repr=False)  # id, file, reason, unreadable, split, speaker...
     turns: pd.DataFrame = field(repr=False)  # every dialogue turn in order, excluded ones too
+    scales: pd.DataFrame = field(repr=False)  # mean ratings: the index of `clips`, a scale a column
+    published_folds: pd.Series = field(repr=False)  # by the index of `clips`; None without one
+    all_labels: tuple[str, ...] = field(repr=False)  # before `label_set` chose and merged
     label_set: str | None = None
     ratings: Mapping[str, Sequence[Rating]] = field(default_factory=dict, repr=False)
     embedded: Mapping[str, Callable[[], bytes]] = field(default_factory=dict, repr=False)
@@ -65,7 +70,31 @@ class Corpus:
 
     def raters(self, clip_id: str) -> pd.DataFrame:
         """One row for each rater; empty where the corpus does not name its raters."""
-        return pd.DataFrame(list(self.ratings.get(clip_id, ())), columns=list(Rating._fields))
+        ratings = self.ratings.get(clip_id, ())
+        scales = dict.fromkeys([*DIMENSIONS, *(scale for x in ratings for scale in x.scales)])
+        rows = [(x.rater, x.labels, x.comment, *map(x.scales.get, scales)) for x in ratings]
+        return pd.DataFrame(rows, columns=["rater", "labels", "comment", *scales])
+
+    def rating_table(self) -> pd.DataFrame:
+        """A row for each listener's rating, of excluded clips too: id, rater, label and scales.
+
+        The label is the rater's first, after merging. Where a corpus only counts its votes, as
+        CREMA-D does, the rater is None. Shares of votes are no ratings.
+        """
+        merged = merged_labels(self.label_set)
+        rows = [
+            {"id": clip_id, "rater": x.rater, "label": _first(x.labels, merged), **x.scales}
+            for clip_id, ratings in self.ratings.items()
+            for x in ratings
+            if not x.own
+        ] or [
+            {"id": clip_id, "rater": None, "label": label}
+            for clip_id, votes in zip(self.clips["id"], self.clips["votes"], strict=True)
+            for label, count in (votes or {}).items()
+            if isinstance(count, int)
+            for _ in range(count)
+        ]
+        return pd.DataFrame(rows, columns=None if rows else ["id", "rater", "label"])
 
     @cached_property
     def _paths(self) -> dict[str, str]:
@@ -75,3 +104,7 @@ class Corpus:
             for clip_id, path in zip(frame["id"], frame["path"], strict=True)
             if isinstance(path, str)
         }
+
+
+def _first(labels: Sequence[str], merged: Mapping[str, str]) -> str | None:
+    return merged.get(labels[0], labels[0]) if labels else None

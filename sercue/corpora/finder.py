@@ -37,7 +37,7 @@ class Finder:
         # Only audio: a table from a stranger must not be able to name any file on the machine.
         if is_audio(name) and posixpath.isfile(path):
             clip = AudioFile(clip.stem, file.removeprefix(self._base), path)
-        elif len(fitting := self._fitting(_parts(file))) > 1:
+        elif len(fitting := self._fitting(path_parts(file))) > 1:
             reason = AMBIGUOUS
         elif fitting:
             clip = fitting[0]
@@ -53,14 +53,14 @@ class Finder:
         if not lost:
             return {}
         by_path, by_ending = self._indexes
-        listed = {folder for file in self._listed for folder in _parts(file)[1:]}
+        listed = {folder for file in self._listed for folder in path_parts(file)[1:]}
         present = {folder for parts in by_path for folder in parts[1:]}
         moved = {}
         for file in lost:
-            wanted = _parts(file)
+            wanted = path_parts(file)
             agreeing = max((n for n in range(1, len(wanted)) if wanted[:n] in by_ending), default=0)
             if len(fitting := by_ending.get(wanted[:agreeing], [])) == 1:
-                new_name = _parts(fitting[0].file)[agreeing]
+                new_name = path_parts(fitting[0].file)[agreeing]
                 if new_name not in listed and wanted[agreeing] not in present:
                     moved[file] = fitting[0]
         claims = Counter(clip.path for clip in (*self._listed.values(), *moved.values()))
@@ -78,7 +78,7 @@ class Finder:
         by_path: _Index = {}
         by_ending: _Index = {}
         for clip in audio_files(self._folder):
-            parts = _parts(clip.file)
+            parts = path_parts(clip.file)
             _add(by_path, parts, clip)
             for length in range(1, len(parts)):
                 _add(by_ending, parts[:length], clip)
@@ -90,7 +90,7 @@ class Finder:
         return clip._replace(file=posixpath.normpath(self._prefix + clip.file))
 
 
-def _parts(file: str) -> _Parts:
+def path_parts(file: str) -> _Parts:
     *folders, name = unicodedata.normalize("NFC", file).casefold().split("/")
     return stem_of(name), *reversed(folders)
 

@@ -39,8 +39,11 @@ def read(root: Path) -> Listing:
     names = {x: [name for name in x.split("/") if name and not find_split(name)] for x in places}
     labels, speakers = _labels_and_speakers(names)
     splits = {x: next(filter(None, map(find_split, x.split("/"))), None) for x in names}
+    copies = {x for x, label in labels.items() if _is_stray(label, names[x])}
     entries = [
         Entry(*clip, label=labels.get(x), speaker=speakers.get(x), split=splits[x])
+        if x not in copies
+        else Entry(*clip, split=splits[x], reason=f"unknown label {labels[x][:40]!r}")
         for clip, x in zip(clips, places, strict=True)
     ]
     found = listing(root.name, "folders", entries)
@@ -48,6 +51,11 @@ def read(root: Path) -> Listing:
         note = f"The folders' names are read as speakers: {', '.join(guessed[:8])}."
         return replace(found, notes=(note,))
     return found
+
+
+def _is_stray(label: str, folders: list[str]) -> bool:
+    """Beside `sad`, neither `sad_old` nor `backup/sad` is a label of the user's own."""
+    return not find_label(label) and bool(_label_and_rest(label) or any(map(find_label, folders)))
 
 
 def _labels_and_speakers(names: dict[str, list[str]]) -> tuple[dict[str, str], dict[str, str]]:

@@ -1,4 +1,4 @@
-"""Turns CSV, TSV, XLSX and JSON Lines files into numbered rows of text."""
+"""Turns CSV, TSV, XLSX, JSON Lines and Parquet files into numbered rows of text."""
 
 import csv
 import json
@@ -8,6 +8,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from sercue.corpora.files import is_audio
 from sercue.errors import SercueError
@@ -28,8 +32,30 @@ def grids(path: Path) -> Iterator[tuple[str, Grid]]:
         yield from _worksheets(path)
     elif path.suffix.lower() == ".jsonl":
         yield "", _json_lines(path)
+    elif path.suffix.lower() == ".parquet":
+        yield "", frame_grid(_parquet(path))
     else:
         yield from (("", _delimited(path, delimiter)) for delimiter in _DELIMITERS)
+
+
+def frame_grid(frame: pd.DataFrame) -> Grid:
+    """The column names are a row 0. An index that does not just count the rows is a column."""
+    counts = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
+    levels = [] if counts else [str(name or "") for name in frame.index.names]
+    yield 0, [*levels, *map(str, frame.columns)]
+    cells = frame[:_MOST_ROWS].reset_index(drop=counts, allow_duplicates=True).astype(object)
+    for row, values in enumerate(cells.where(cells.notna(), None).to_numpy(), 1):
+        yield row, list(map(_text, values))
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    try:
+        with path.open("rb") as file:
+            if (table := pq.ParquetFile(file)).metadata.num_rows > limits.MAX_TABLE_ROWS:
+                raise SercueError(f"{path} has over {limits.MAX_TABLE_ROWS:,} rows. Split it.")
+            return table.read().flatten().to_pandas()
+    except (pa.ArrowException, ValueError) as error:
+        raise SercueError(f"{path} is not a readable Parquet file. Write it again.") from error
 
 
 def _open(path: Path) -> TextIO:
@@ -158,7 +184,16 @@ def _record(line: str) -> dict[str, Any] | int:
         record = json.loads(line.rstrip())
     except (ValueError, RecursionError) as error:
         return getattr(error, "colno", 1)
-    return record if isinstance(record, dict) else 1
+    return dict(_flattened(record)) if isinstance(record, dict) else 1
+
+
+def _flattened(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """`{"scores": {"sad": 1}}` has the column `scores.sad`."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", cell) for inner, cell in value.items())
+        else:
+            yield key, value
 
 
 def _text(value: object) -> str:

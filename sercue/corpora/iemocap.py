@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sercue.corpora.corpus import Corpus, Rating
+from sercue.corpora.corpus import DIMENSIONS, Corpus, Rating
 from sercue.corpora.files import AudioFile, audio_files, documents, index_by, subfolders
 from sercue.corpora.listing import Entry, Listing
 from sercue.corpora.splits import VALIDATION_SHARE, draw
@@ -49,13 +49,16 @@ def read(root: Path) -> Listing:
         entries += [
             Entry(clip.stem, clip.file) for clip in audio.values() if clip.stem not in ratings
         ]
-    return Listing("IEMOCAP", "iemocap", with_splits(entries), licensed=True, ratings=ratings)
+    return Listing(
+        "IEMOCAP", "iemocap", with_splits(entries), licensed=True, published=True, ratings=ratings
+    )
 
 
 def identified(entry: Entry) -> Entry:
     """Fill in what an IEMOCAP id tells; any other entry is returned as it is."""
     if not (name := _ID.fullmatch(entry.id)):
         return entry
+    unlabelled = _UNLABELLED.get((entry.label or "").casefold())
     # The F of Ses01F says who wore the markers. The speaker is in the last field.
     return replace(
         entry,
@@ -63,7 +66,8 @@ def identified(entry: Entry) -> Entry:
         gender="female" if name["actor"] == "F" else "male",
         session=str(int(name["session"])),
         dialogue=name["dialogue"],
-        reason=entry.reason or _UNLABELLED.get((entry.label or "").casefold()),
+        label=None if unlabelled else entry.label,
+        reason=entry.reason or unlabelled,
     )
 
 
@@ -108,7 +112,7 @@ def _read_evaluation(path: Path) -> dict[str, _Utterance]:
             raise SercueError(f"Line {position} of {path} is damaged. Restore it from the release.")
         elif verdict := _RATER.fullmatch(line):
             kind, rater, answer, comment = verdict.groups("")
-            rating = latest.ratings.get(rater, Rating(rater))
+            rating = latest.ratings.get(rater, Rating(rater, own=not rater.startswith("E")))
             latest.ratings[rater] = _with_answer(rating, kind, answer, comment.strip())
     return utterances
 
@@ -120,9 +124,7 @@ def _with_answer(rating: Rating, kind: str, answer: str, comment: str) -> Rating
         words = [word.strip().lower() for word in answer.split(";") if word.strip()]
         return rating._replace(labels=tuple(find_label(word) or word for word in words))
     given = {name: float(value) for name, value in re.findall(rf"(\w+) +({_NUMBER})", answer)}
-    return rating._replace(
-        valence=given.get("val"), activation=given.get("act"), dominance=given.get("dom")
-    )
+    return rating._replace(scales={x: given[x[:3]] for x in DIMENSIONS if x[:3] in given})
 
 
 def _add_transcript(utterances: dict[str, _Utterance], path: Path) -> None:
@@ -136,7 +138,6 @@ def _add_transcript(utterances: dict[str, _Utterance], path: Path) -> None:
 def _entries(utterances: dict[str, _Utterance], audio: dict[str, AudioFile]) -> Iterator[Entry]:
     for turn, name in enumerate(sorted(utterances, key=lambda name: utterances[name].start)):
         said, clip = utterances[name], audio.get(name)
-        valence, activation, dominance = [*said.dimensions, None, None, None][:3]
         yield identified(
             Entry(
                 name,
@@ -146,14 +147,11 @@ def _entries(utterances: dict[str, _Utterance], audio: dict[str, AudioFile]) -> 
                 text=said.text,
                 turn=turn,
                 votes=_outside_votes(said),
-                valence=valence,
-                activation=activation,
-                dominance=dominance,
+                scales=dict(zip(DIMENSIONS, said.dimensions, strict=False)),
             )
         )
 
 
 def _outside_votes(said: _Utterance) -> dict[str, float] | None:
-    """The actors' own ratings are shown, but are no listener's vote."""
-    outsiders = [rating for rater, rating in said.ratings.items() if rater.startswith("E")]
+    outsiders = [rating for rating in said.ratings.values() if not rating.own]
     return dict(Counter(label for rating in outsiders for label in rating.labels)) or None

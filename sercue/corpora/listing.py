@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from sercue.corpora import files
-from sercue.corpora.corpus import NUMBER_COLUMNS, OBJECT_COLUMNS, Corpus, Rating
+from sercue.corpora.corpus import DIMENSIONS, NUMBER_COLUMNS, OBJECT_COLUMNS, Corpus, Rating
 from sercue.corpora.recordings import Span
 from sercue.corpora.sheets import Place
 from sercue.errors import SercueError
-from sercue.labels import LABELS, find_label, merged_labels, parse_labels
+from sercue.labels import LABELS, label_name, merged_labels, ordered, parse_labels
 from sercue.storage import limits
 
 NO_CUES = "missing from the cue table"
@@ -40,10 +40,9 @@ class Entry:
     dialogue: str | None = None
     turn: int | None = None
     split: str | None = None
+    fold: str | None = None
     votes: Mapping[str, float] | None = None
-    valence: float | None = None
-    activation: float | None = None
-    dominance: float | None = None
+    scales: Mapping[str, float] | None = None  # mean ratings
     volume: float | None = None
     volume_variation: float | None = None
     pitch: float | None = None
@@ -62,35 +61,54 @@ class Listing:
     entries: Sequence[Entry]
     licensed: bool = False
     needs_files: bool = True  # False for cue tables and embedded audio
+    needs_labels: bool = True  # False where clips are there to be labelled
+    published: bool = False  # its less usual labels are used only when they are asked for
     ratings: Mapping[str, Sequence[Rating]] = field(default_factory=dict)
     embedded: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
     spans: Mapping[str, Span] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
 
-def assemble(listing: Listing, root: Path, label_set: str | None) -> Corpus:
-    chosen = LABELS if label_set is None else parse_labels(label_set)
+def assemble(
+    listing: Listing, root: Path, label_set: str | None, *, lacking_ok: bool = False
+) -> Corpus:
     merged = merged_labels(label_set)
-    table = _tabulate(listing.entries, merged)
-    table["reason"] = pd.Series(_reasons(listing, list(table["label"]), chosen), dtype=object)
+    names = {word: label_name(word or "") or None for word in {x.label for x in listing.entries}}
+    voted = {label for entry in listing.entries for label in entry.votes or ()}
+    found = {name for name in names.values() if name} | voted
+    labels = [merged.get(names[x.label] or "", names[x.label]) for x in listing.entries]
+    chosen = None if label_set is None else set(parse_labels(label_set))
+    if chosen and found and not lacking_ok:
+        _check_named(root, {*merged, *(chosen - set(merged.values()))}, found)
+    scales = _scales(listing.entries, root)
+    table = _tabulate(listing.entries, labels, scales, merged)
+    table["reason"] = pd.Series(_reasons(listing, labels, chosen), dtype=object)
     listed = table[table["file"].notna()]
     clips = listed[listed["reason"].isna()].drop(columns="reason")
     excluded = listed.loc[listed["reason"].notna(), _EXCLUDED_COLUMNS]
     if clips.empty:
         raise SercueError(_explain_no_clips(listing, root, excluded["reason"]))
     turns = table.loc[table["dialogue"].notna() & (table["reason"] != DUPLICATE), _TURN_COLUMNS]
-    present = set(clips["label"])
+    if len(present := ordered(clips["label"].dropna())) > limits.MAX_LABELS:
+        raise SercueError(
+            f"{root} has {len(present):,} labels ({_some(present)}), and the limit is "
+            f"{limits.MAX_LABELS}. Choose or merge some with --labels or, if they are ratings, "
+            "end their column's heading in 'rating'."
+        )
     return Corpus(
         name=listing.name,
         format=listing.format,
         root=root,
-        labels=tuple(label for label in chosen if label in present),
+        labels=present,
         licensed=listing.licensed,
         clips=clips.reset_index(drop=True),
         excluded=excluded.assign(unreadable=excluded["reason"].isin(_UNREADABLE)).reset_index(
             drop=True
         ),
         turns=turns.drop_duplicates("id").sort_values(["dialogue", "turn"], ignore_index=True),
+        scales=scales.loc[clips.index].dropna(axis=1, how="all").reset_index(drop=True),
+        published_folds=pd.Series([listing.entries[n].fold for n in clips.index], dtype=object),
+        all_labels=ordered(found),
         label_set=label_set,
         ratings=listing.ratings,
         embedded=listing.embedded,
@@ -110,6 +128,29 @@ def with_unique_ids(entries: Sequence[Entry]) -> list[Entry]:
     ]
 
 
+def _check_named(root: Path, named: set[str], found: set[str]) -> None:
+    """A usual emotion may be absent, as from a named set. Any other name is likely mistyped."""
+    if lacking := ordered(named - found - set(LABELS)):
+        hint = " To merge labels, write name=a+b." if "+" in lacking[0] else ""
+        known = _some(ordered(found))
+        raise SercueError(f"{lacking[0][:40]!r} is not a label of {root}, which has {known}.{hint}")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(name[:40] for name in names[:12]) + (", …" if names[12:] else "")
+
+
+def _scales(entries: Sequence[Entry], root: Path) -> pd.DataFrame:
+    names = dict.fromkeys(name for entry in entries for name in entry.scales or ())
+    if len(names) > limits.MAX_SCALES:
+        raise SercueError(f"{root} has over {limits.MAX_SCALES} scales. Remove some columns.")
+    columns = {
+        name: [(entry.scales or {}).get(name) for entry in entries]
+        for name in [*(name for name in DIMENSIONS if name in names), *names]
+    }
+    return pd.DataFrame(columns, index=range(len(entries)), dtype=float)
+
+
 def _explain_no_clips(listing: Listing, root: Path, reasons: pd.Series) -> str:
     causes = Counter(reasons).most_common(3)
     found = "; ".join(f"{reason}: {count:,}" for reason, count in causes) or "it lists none"
@@ -120,13 +161,17 @@ def _explain_no_clips(listing: Listing, root: Path, reasons: pd.Series) -> str:
     return message
 
 
-def _tabulate(entries: Sequence[Entry], merged: Mapping[str, str]) -> pd.DataFrame:
+def _tabulate(
+    entries: Sequence[Entry],
+    labels: list[str | None],
+    scales: pd.DataFrame,
+    merged: Mapping[str, str],
+) -> pd.DataFrame:
+    dimensions = scales.reindex(columns=list(DIMENSIONS))
     columns = {
-        name: [getattr(entry, name) for entry in entries]
+        name: dimensions[name] if name in DIMENSIONS else [getattr(x, name) for x in entries]
         for name in (*OBJECT_COLUMNS, *NUMBER_COLUMNS)
-    }
-    known = {word: find_label(word or "") for word in set(columns["label"])}
-    columns["label"] = [merged.get(known[word] or "", known[word]) for word in columns["label"]]
+    } | {"label": labels}
     if merged:
         columns["votes"] = [votes and _merge_votes(votes, merged) for votes in columns["votes"]]
     return pd.DataFrame(
@@ -146,19 +191,22 @@ def _merge_votes(votes: Mapping[str, float], merged: Mapping[str, str]) -> dict[
 
 
 def _reasons(
-    listing: Listing, labels: Sequence[str | None], chosen: Sequence[str]
+    listing: Listing, labels: Sequence[str | None], chosen: set[str] | None
 ) -> list[str | None]:
     """Why each entry is excluded, or None where it is used."""
+    only_rated = not any(labels) and any(entry.scales for entry in listing.entries)
     used: set[str] = set()
     reasons = []
     for entry, label in zip(listing.entries, labels, strict=True):
         reason = entry.reason
-        if label is None:
-            reason = reason or (
-                f"unknown label {entry.label[:40]!r}" if entry.label else "no label"
-            )
-        elif label not in chosen:
+        if label is None and listing.needs_labels and not (only_rated and entry.scales):
+            reason = reason or ("no rating" if only_rated else "no label")
+        elif label and listing.published and label not in (*LABELS, *(chosen or ())):
+            reason = reason or f"unknown label {str(entry.label)[:40]!r}"
+        elif label and chosen and label not in chosen:
             reason = "label outside the chosen set"
+        elif len(label or "") > limits.MAX_LABEL_CHARACTERS:
+            reason = f"label over {limits.MAX_LABEL_CHARACTERS} characters"
         elif entry.id in used:
             reason = DUPLICATE
         elif len(entry.text or "") > limits.MAX_TEXT_CHARACTERS:

@@ -46,7 +46,7 @@ def read(root: Path) -> Listing:
             entries += _with_cues(listed, root / "cues" / f"{part}.csv", part)
         else:
             entries += _with_audio(listed, audio[part])
-    return Listing("MELD", "meld", entries, needs_files=not from_cues)
+    return Listing("MELD", "meld", entries, needs_files=not from_cues, published=True)
 
 
 def _read_turns(path: Path, part: str) -> Iterator[Entry]:

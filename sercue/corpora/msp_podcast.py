@@ -21,12 +21,15 @@ def with_labels_spelled_out(entries: list[Entry]) -> list[Entry]:
     """Only under the heading EmoClass: elsewhere A may be fear, as it is in EmoDB."""
     is_coded = cache(lambda heading: plain(heading) == "emoclass")
     return [
-        _spelled_out(entry) if entry.place and is_coded(entry.place.headings["label"]) else entry
+        _spelled_out(entry)
+        if entry.place and is_coded(entry.place.headings.get("label", ""))
+        else entry
         for entry in entries
     ]
 
 
 def _spelled_out(entry: Entry) -> Entry:
     code = (entry.label or "").upper()
-    reason = entry.reason or _UNLABELLED.get(code)
-    return replace(entry, label=_LABELS.get(code, entry.label), reason=reason)
+    if code in _UNLABELLED:
+        return replace(entry, label=None, reason=entry.reason or _UNLABELLED[code])
+    return replace(entry, label=_LABELS.get(code, entry.label))

@@ -88,10 +88,6 @@ def _entries(file: pq.ParquetFile, path: Path, audio: str, earlier: int) -> Iter
     sample = [[_text(values[name], classes[name]) for name in names] for values in top]
     columns = {field: names[at] for field, at in fields.COLUMNS.locate(names, sample).items()}
     soft = {name: label for name in names if (label := find_label(name))}
-    numbered = pa.types.is_integer(file.schema_arrow.field(columns["label"]).type)
-    if numbered and not classes[columns["label"]]:
-        cell = Place(path, "", 1, columns).cell("label")
-        raise SercueError(f"{cell}: the labels are numbers, and the metadata does not name them.")
     # Naming the struct's path alone leaves the audio on the disk.
     table = file.read([*columns.values(), *soft, f"{audio}.path"])
     for position, values in enumerate(table.to_pylist()):

@@ -18,6 +18,7 @@ FOLDS = (
     ("02", "15", "16", "18"),
     ("06", "13", "17", "22"),
 )
+_FOLD_OF = {actor: str(fold) for fold, actors in enumerate(FOLDS, 1) for actor in actors}
 _EMOTIONS = ("neutral", "calm", "happy", "sad", "angry", "fear", "disgust", "surprise")
 _SENTENCES = {"01": "Kids are talking by the door.", "02": "Dogs are sitting by the door."}
 _VIDEO_ONLY, _SONG = "02", "02"
@@ -45,5 +46,6 @@ def _entry(clip: AudioFile) -> Entry:
         text=_SENTENCES[name["sentence"]],
         speaker=name["actor"],
         gender="male" if int(name["actor"]) % 2 else "female",
+        fold=_FOLD_OF.get(name["actor"]),
         reason="video without sound" if clip.stem.startswith(_VIDEO_ONLY) else reason,
     )

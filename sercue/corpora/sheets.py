@@ -10,7 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sercue.corpora.grids import HEADER_WITHIN_ROWS, Grid, Line, grids
+import pandas as pd
+
+from sercue.corpora.grids import HEADER_WITHIN_ROWS, Grid, Line, frame_grid, grids
 from sercue.errors import SercueError
 from sercue.storage import limits
 
@@ -50,9 +52,12 @@ class Columns:
 
     headings: Mapping[str, str]
     required: tuple[str, ...]
-    # Where several headings fit, the first with a cell that passes the column's test is read.
-    tests: Mapping[str, Callable[[str], object]] = field(default_factory=dict)
-    vague: tuple[str, ...] = ()  # headings that count only with such a cell
+    # Where several headings fit, the first with a cell that scores highest in the test is read.
+    tests: Mapping[str, Callable[[str], int]] = field(default_factory=dict)
+    vague: tuple[str, ...] = ()  # headings that count only with a cell that scores
+    # The name under which to read a column of any other heading, or None to pass it over.
+    others: Callable[[str], str | None] = lambda heading: None
+    others_are_numbers: bool = False  # so that a column of nothing but words is passed over too
 
     def locate(self, header: Sequence[str], sample: Sequence[Sequence[str]] = ()) -> dict[str, int]:
         """Where each column stands, whatever the case, spacing and punctuation of its heading."""
@@ -61,20 +66,25 @@ class Columns:
         for column, headings in self.headings.items():
             named = [words.index(word) for word in headings.split(" ") if word in words]
             free = [at for at in named if at not in found.values()]
-            test = self.tests.get(column)
-            passed = [
-                at
-                for at in free
-                if test and any(test(cells[at].strip()) for cells in sample if at < len(cells))
-            ]
-            if positions := passed or [at for at in free if words[at] not in self.vague]:
-                found[column] = positions[0]
+            scores = {at: self._score(column, at, sample) for at in free}
+            if fitting := [at for at in free if scores[at] or words[at] not in self.vague]:
+                found[column] = max(fitting, key=scores.__getitem__)
+        for at, heading in enumerate(header):
+            if at not in found.values() and (name := self.others(heading)):
+                cells = [x[at].strip() for x in sample if at < len(x) and x[at].strip()]
+                if not (self.others_are_numbers and cells and all(map(_is_word, cells))):
+                    found.setdefault(name, at)
         return found
 
     def missing(self, header: Sequence[str]) -> list[str]:
         """The usual heading of each required column that `header` lacks."""
         found = self.locate(header)
         return [self.headings[name].split()[0] for name in self.required if name not in found]
+
+    def _score(self, column: str, at: int, sample: Sequence[Sequence[str]]) -> int:
+        if not (test := self.tests.get(column)):
+            return 0
+        return max((test(cells[at].strip()) for cells in sample if at < len(cells)), default=0)
 
 
 def plain(cell: str) -> str:
@@ -95,6 +105,12 @@ def read_sheet(path: Path, columns: Columns, *, any_bytes: bool = False) -> Iter
         yield from _rows(Place(path, sheet, header[0], {}), header[1], grid, columns)
     if not found:
         raise SercueError(_explain_missing_header(path, columns))
+
+
+def read_frame(frame: pd.DataFrame, name: str, columns: Columns) -> Iterator[PlacedRow]:
+    """As `read_sheet`, whichever columns there are. Messages call the frame by `name`."""
+    grid = frame_grid(frame)
+    return _rows(Place(Path(name), "", 0, {}), next(grid)[1], grid, columns)
 
 
 def has_columns(path: Path, columns: Columns) -> bool:
@@ -126,6 +142,10 @@ def number(row: PlacedRow, column: str) -> float | None:
         raise SercueError(f"{row.place.cell(column)}: {cause}") from None
 
 
+def _is_word(cell: str) -> bool:
+    return cell[:1].isalpha() and plain(cell) not in ("na", "nan", "none", "null")
+
+
 def _tables(path: Path, columns: Columns) -> Iterator[tuple[str, Line, Grid]]:
     """The name, the header and the remaining lines of each table in the file."""
     for sheet, grid in grids(path):
@@ -154,14 +174,16 @@ def _in_utf8(path: Path, grid: Grid) -> Grid:
 
 def _rows(top: Place, header: Sequence[str], grid: Grid, columns: Columns) -> Iterator[PlacedRow]:
     sample = list(islice(grid, SAMPLED_ROWS))
-    positions = columns.locate(header, [cells for _, cells in sample])
-    words = [plain(cell) for cell in header]
-    for at in positions.values():
+    positions = columns.locate(header, [cells for _, cells in sample if cells != header])
+    plain_words = [plain(cell) for cell in header]
+    other_names = [columns.others(cell) or "" for cell in header]
+    for name, at in positions.items():
+        words = plain_words if name in columns.headings else other_names
         if words[at] and words.count(words[at]) > 1:
             second = top.cell(words.index(words[at], at + 1) + 1)
             raise SercueError(f"{second}: there are two columns named {header[at]!r}. Rename one.")
     headings = {name: header[at].strip() for name, at in positions.items()}
-    blank = dict.fromkeys(columns.headings, "")
+    blank = dict.fromkeys([*columns.headings, *positions], "")
     for row, cells in chain(sample, grid):
         place = Place(top.path, top.sheet, row, headings)
         if row - top.row > limits.MAX_TABLE_ROWS:

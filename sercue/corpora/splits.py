@@ -7,14 +7,15 @@ from typing import Self
 
 import pandas as pd
 
-from sercue.corpora import ravdess
 from sercue.corpora.corpus import Corpus
 from sercue.errors import SercueError
+from sercue.labels import natural_key
+from sercue.storage import limits
 
 RANDOM = "random-80-20"
 VALIDATION_SHARE = 0.1
 _OFFICIAL = ("test", "validation", "train")
-_MOST_SPEAKER_FOLDS = 12  # with more speakers than this, they are grouped into _FOLDS folds
+_MOST_SINGLE_FOLDS = 12  # with more speakers than this, they are grouped into _FOLDS folds
 _FOLDS = 5
 
 
@@ -41,7 +42,7 @@ class Split:
 def split_names(corpus: Corpus) -> list[str]:
     """The splits that this corpus offers, its default first."""
     present = set(corpus.clips["split"])
-    names = [*(name for name in _OFFICIAL if name in present), "all", *_folds(corpus)]
+    names = [*(name for name in _OFFICIAL if name in present), "all", *_named_folds(corpus)]
     if "test" not in present:
         names.insert(0, names.pop(names.index("all")))
     return [*names, RANDOM] if len(corpus.clips) >= 5 else names
@@ -63,15 +64,31 @@ def make_split(corpus: Corpus, name: str | None = None) -> Split:
         validation = clips[clips["split"] == "validation"] if name == "test" else clips[:0]
         if validation.empty:
             train, validation = carve_validation(train)
-    else:
-        scored = (
-            clips["id"].isin(draw(clips["id"], 0.2)) if name == RANDOM else _folds(corpus)[name]
+        return Split(name, train, validation, test, _share_speakers(test, train, validation))
+    if name == RANDOM:
+        drawn = clips["id"].isin(draw(clips["id"], 0.2))
+        return replace(_holding_out(name, clips, drawn), leaks_speakers=True)
+    return _holding_out(name, clips, _named_folds(corpus)[name])
+
+
+def folds(corpus: Corpus, kind: str | int | None = None) -> list[Split]:
+    """Folds for cross-validation, which between them score every clip once.
+
+    `kind` is "session", "speaker", or a number of folds that keep speakers apart. By default they
+    are the published folds, else a few sessions, else a few speakers, else five folds.
+    """
+    clips = corpus.clips
+    parts = _default_parts(corpus) if kind is None else _parts(corpus, str(kind).strip().lower())
+    names = sorted(parts.unique(), key=natural_key)
+    if len(names) > limits.MAX_FOLDS:
+        raise SercueError(
+            f"That makes {len(names):,} folds, and the limit is {limits.MAX_FOLDS}. "
+            "Give a smaller number of folds, such as 5."
         )
-        test = clips[scored]
-        train, validation = carve_validation(clips[~scored])
-    heard = {*train["speaker"].dropna(), *validation["speaker"].dropna()}
-    leaks = name == RANDOM or not heard.isdisjoint(test["speaker"].dropna())
-    return Split(name, train, validation, test, leaks)
+    splits = [_holding_out(name, clips, parts == name) for name in names]
+    if 0 < clips["speaker"].count() < len(clips):  # a clip without a speaker may be anyone's
+        return [replace(split, leaks_speakers=True) for split in splits]
+    return splits
 
 
 def carve_validation(clips: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -103,17 +120,87 @@ def shuffled(names: Iterable[str]) -> list[str]:
     return sorted(set(names), key=lambda name: hashlib.sha256(name.encode()).digest())
 
 
-def _folds(corpus: Corpus) -> dict[str, pd.Series]:
+def _holding_out(name: str, clips: pd.DataFrame, held: pd.Series) -> Split:
+    rest, test = clips[~held], clips[held]
+    return Split(name, *carve_validation(rest), test, _share_speakers(test, rest))
+
+
+def _share_speakers(test: pd.DataFrame, *others: pd.DataFrame) -> bool:
+    return any(part["speaker"].dropna().isin(test["speaker"]).any() for part in others)
+
+
+def _named_folds(corpus: Corpus) -> dict[str, pd.Series]:
     """For each fold that leaves something to train on, which clips it holds out."""
     clips = corpus.clips
-    sessions = sorted(clips["session"].dropna().unique())
-    folds = {f"session-{session}": clips["session"] == session for session in sessions[:100]}
-    speakers = sorted(clips["speaker"].dropna().unique())
-    if corpus.format == "ravdess":
-        groups = {f"fold-{n}": list(actors) for n, actors in enumerate(ravdess.FOLDS, 1)}
-    elif len(speakers) <= _MOST_SPEAKER_FOLDS:
-        groups = {f"speaker-{speaker}": [speaker] for speaker in speakers}
-    else:
-        groups = {f"fold-{n + 1}": shuffled(speakers)[n::_FOLDS] for n in range(_FOLDS)}
-    folds |= {name: clips["speaker"].isin(group) for name, group in groups.items()}
-    return {name: held for name, held in folds.items() if held.any() and not held.all()}
+    kinds = [_each(clips, "session"), published := _published(corpus)]
+    if clips["speaker"].nunique() <= _MOST_SINGLE_FOLDS:
+        kinds.append(_each(clips, "speaker"))
+    elif published.isna().all():
+        kinds.append(_grouped(clips["speaker"], _FOLDS))
+    held = {
+        name: parts == name
+        for parts in kinds
+        for name in sorted(parts.dropna().unique(), key=natural_key)[: limits.MAX_FOLDS]
+    }
+    return {name: scored for name, scored in held.items() if not scored.all()}
+
+
+def _default_parts(corpus: Corpus) -> pd.Series:
+    """The name of each clip's fold."""
+    clips, published = corpus.clips, _published(corpus)
+    if published.notna().all() and published.nunique() > 1:
+        return published
+    sessions, speakers = clips["session"].nunique(), clips["speaker"].nunique()
+    few_sessions = sessions <= _MOST_SINGLE_FOLDS and clips["session"].notna().all()
+    if sessions > 1 and (few_sessions or speakers < 2):
+        return _parts(corpus, "session")
+    return _parts(corpus, "speaker" if speakers <= _MOST_SINGLE_FOLDS else str(_FOLDS))
+
+
+def _parts(corpus: Corpus, kind: str) -> pd.Series:
+    """The name of each clip's fold. The clips without a session or speaker stay together."""
+    clips, column = corpus.clips, "session" if kind == "session" else "speaker"
+    if kind != column and not (kind.isdecimal() and len(kind) < 10 and int(kind) > 1):
+        raise SercueError(
+            f"Cannot make {kind[:40]!r} folds. Give session, speaker or a number from 2 up."
+        )
+    if (known := clips[column].nunique()) < 2:
+        raise SercueError(
+            f"{corpus.name} names {'only one' if known else 'no'} {column}, so folds cannot keep "
+            f"{column}s apart. List its clips in a table with a {column} column."
+        )
+    if kind == column:
+        return _each(clips, column).fillna(f"{column}-unknown")
+    if (count := int(kind)) > known:
+        raise SercueError(
+            f"{corpus.name} has {known:,} speakers, too few for {count:,} folds that keep them "
+            f"apart. Give at most {known:,}."
+        )
+    published = _published(corpus)
+    keeps_apart = (
+        published.notna().all() and published.groupby(clips["speaker"]).nunique().max() < 2
+    )
+    if keeps_apart and published.nunique() == count:
+        return published
+    parts = _grouped(clips["speaker"], count)
+    parts = parts.fillna(parts.value_counts().sort_index().idxmin())
+    # A plain fold-N means what it does as a split.
+    is_usual = count == _FOLDS and known > _MOST_SINGLE_FOLDS and published.isna().all()
+    return parts if is_usual else parts + f"-of-{count}"
+
+
+def _published(corpus: Corpus) -> pd.Series:
+    return _prefixed("fold", corpus.published_folds.reindex(corpus.clips.index))
+
+
+def _each(clips: pd.DataFrame, column: str) -> pd.Series:
+    return _prefixed(column, clips[column])
+
+
+def _prefixed(kind: str, names: pd.Series) -> pd.Series:
+    return names.map(lambda name: f"{kind}-{name}", na_action="ignore").astype(object)
+
+
+def _grouped(speakers: pd.Series, count: int) -> pd.Series:
+    order = shuffled(speakers.dropna())
+    return speakers.map({speaker: f"fold-{n % count + 1}" for n, speaker in enumerate(order)})

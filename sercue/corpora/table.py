@@ -9,16 +9,22 @@ from sercue.corpora import fields, segments
 from sercue.corpora.files import documents, subfolders
 from sercue.corpora.finder import Finder
 from sercue.corpora.listing import Entry, Listing
-from sercue.corpora.sheets import SUFFIXES, has_columns, read_sheet
+from sercue.corpora.sheets import SUFFIXES, Columns, has_columns, read_sheet
 from sercue.errors import SercueError
 
 _COLUMNS = replace(
     fields.COLUMNS, headings=fields.HEADINGS | segments.HEADINGS, required=("file", "label")
 )
+_LABELLED = Columns(_COLUMNS.headings, _COLUMNS.required)
 
 
 def recognises(folder: Path) -> bool:
-    return bool(_tables(folder))
+    return bool(_tables(folder, _LABELLED))
+
+
+def recognises_ratings(folder: Path) -> bool:
+    """Asked last, since a table of measured intensities may lie beside any labelled corpus."""
+    return bool(_tables(folder, _COLUMNS))
 
 
 def read(root: Path) -> Listing:
@@ -26,7 +32,8 @@ def read(root: Path) -> Listing:
         raise SercueError(
             f"{root} is not a corpus. Give a folder, or a CSV, TSV, XLSX or JSON Lines table."
         )
-    tables, top = ([root], root.parent) if root.is_file() else (_tables(root), root)
+    top = root.parent if root.is_file() else root
+    tables = [root] if root.is_file() else _tables(root, _LABELLED) or _tables(root, _COLUMNS)
     splits = {path: _split_of(path, top) if len(tables) > 1 else None for path in tables}
     if len(tables) > 1 and not all(splits.values()):
         names = ", ".join(path.name for path in tables[:8])
@@ -48,20 +55,20 @@ def read(root: Path) -> Listing:
     return segments.with_segments(listing, times) if any(times) else listing
 
 
-def _tables(folder: Path) -> list[Path]:
+def _tables(folder: Path, columns: Columns) -> list[Path]:
     """The folder's own, or else those that each of its splits' folders has."""
-    if own := _tables_in(folder):
+    if own := _tables_in(folder, columns):
         return own
-    parts = [_tables_in(child) for child in subfolders(folder) if fields.find_split(child.name)]
+    parts = [_tables_in(x, columns) for x in subfolders(folder) if fields.find_split(x.name)]
     return [part[0] for part in parts] if len(parts) > 1 and {*map(len, parts)} == {1} else []
 
 
-def _tables_in(folder: Path) -> list[Path]:
+def _tables_in(folder: Path, columns: Columns) -> list[Path]:
     # JSON Lines under any other name are more likely some program's results.
     lines = documents(folder, ".jsonl")
     named = [path for path in lines if path.stem == "metadata" or fields.split_in_name(path.stem)]
-    found = [path for path in documents(folder, *SUFFIXES) if has_columns(path, _COLUMNS)]
-    return found or [path for path in named if has_columns(path, _COLUMNS)]
+    found = [path for path in documents(folder, *SUFFIXES) if has_columns(path, columns)]
+    return found or [path for path in named if has_columns(path, columns)]
 
 
 def _split_of(table: Path, top: Path) -> str | None:
