@@ -1,0 +1,1 @@
+"""Blind rating by several people: tasks, agreement, adjudication, and the agreed corpus."""
