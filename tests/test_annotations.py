@@ -13,7 +13,7 @@ from invented_runs import invent_corpus, invent_run
 from sercue.corpora import open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import metrics, reopen
-from sercue.evaluation.annotations import Annotation, Annotations
+from sercue.evaluation.annotations import Annotation, Annotations, carry_over
 from sercue.evaluation.compare import compare
 from sercue.evaluation.exports import export_run
 from sercue.evaluation.imports import import_annotations
@@ -236,3 +236,24 @@ def test_any_other_file_is_refused_clearly(run, tmp_path_factory, content, suffi
     path.write_bytes(content)
     with pytest.raises(SercueError, match="junk"):
         import_annotations(run, path, mine)
+
+
+def test_a_run_s_own_labels_and_merges_are_corrections_too(run, tmp_path):
+    own = replace(run, info=replace(run.info, labels=("müde", "7", "happy"), label_set="iemocap4"))
+    mine.set(own, "clip-1", label="müde")
+    mine.set(run, "clip-1", flagged=True)  # in a run that lacks the stored label
+    path = tmp_path / "edited.csv"
+    path.write_text("id,corrected_label,flagged,note\nclip-2,7.0,,\nclip-3,MÜDE,,\nclip-4,exc,,\n")
+    import_annotations(own, path, mine)
+    labels = mine.apply(own, corrected=True).clips["label"][1:5]
+    assert list(labels) == ["müde", "7", "müde", "happy"]
+    assert list(mine.labels(own.clips)) == ["müde", "7", "müde", "excited"]
+
+
+def test_annotations_are_carried_to_a_new_key_but_never_over_its_own(run):
+    mine.set(run, "clip-1", label="sad", note="first")
+    mine.set(run, "clip-1", note="second")
+    mine.set(run, "clip-2", label="angry")
+    carry_over([(run.row("clip-1")["key"], run.row("clip-2")["key"])])
+    assert mine.get(run, "clip-2") == Annotation("angry", note="second")
+    assert mine.get(run, "clip-1") == Annotation("sad", note="second")

@@ -5,24 +5,23 @@ wherever the corpus moves.
 """
 
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from sercue import storage
 from sercue.errors import SercueError
 from sercue.evaluation import keys
 from sercue.evaluation.runs import Run
 from sercue.labels import LABELS, merged_labels
 from sercue.storage import limits
+from sercue.storage.database import transaction
 
 FORMAT_VERSION = 1
 LOCAL_OWNER = "local"
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS changes (
     number INTEGER PRIMARY KEY,
     step INTEGER NOT NULL,  -- the changes of one step are undone together
@@ -34,10 +33,8 @@ CREATE TABLE IF NOT EXISTS changes (
     undone INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS changes_by_clip ON changes (owner, key);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
-_WAIT_SECONDS = 30
+_database = partial(transaction, "annotations", _SCHEMA, FORMAT_VERSION)
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ class Annotations:
 
     def get(self, run: Run, clip_id: str) -> Annotation:
         with _database() as database:
-            log, key = self._log(database, run), run.row(clip_id)["key"]
+            log, key = self._log(database, run.clips), run.row(clip_id)["key"]
         return _as_seen_in(run, _standing(log, [key])[key])
 
     def set(self, run: Run, clip_id: str, *, typed_over: str | None = None, **changed: Any) -> None:
@@ -78,7 +75,7 @@ class Annotations:
     def undo(self, run: Run) -> str | None:
         """Take back the latest step that touched this run, and return its clip's id."""
         with _database(writing=True) as database:
-            standing = self._log(database, run).query("not undone")
+            standing = self._log(database, run.clips).query("not undone")
             if standing.empty:
                 return None
             latest = standing.iloc[-1]
@@ -92,15 +89,22 @@ class Annotations:
 
     def history(self, run: Run, clip_id: str | None = None) -> pd.DataFrame:
         with _database() as database:
-            log = self._log(database, run)
+            log = self._log(database, run.clips)
         if clip_id is not None:
             log = log[log["id"] == clip_id]
         return log[["time", "id", "field", "value", "undone"]][::-1].reset_index(drop=True)
 
+    def labels(self, clips: pd.DataFrame) -> pd.Series:
+        """The corrected labels, as they were given, of any clips that have a `key` and an `id`."""
+        with _database() as database:
+            log = self._log(database, clips)
+        given = log[~log["undone"] & (log["field"] == "label")].drop_duplicates("row", keep="last")
+        return given.set_index("row")["value"].dropna()
+
     def apply(self, run: Run, corrected: bool = False) -> Run:
         """The run with annotation columns, and with `corrected` also with the new labels."""
         with _database() as database:
-            log = self._log(database, run)
+            log = self._log(database, run.clips)
         standing = log[~log["undone"]].drop_duplicates(["row", "field"], keep="last")
 
         def column(field: str, default: Any, dtype: Any) -> pd.Series:
@@ -123,7 +127,7 @@ class Annotations:
     def _add_step(
         self, database: sqlite3.Connection, run: Run, changes: Mapping[str, Mapping[str, Any]]
     ) -> int:
-        standing = _standing(self._log(database, run), list(changes))
+        standing = _standing(self._log(database, run.clips), list(changes))
         fresh = [
             (key, name, value)
             for key, fields in changes.items()
@@ -140,7 +144,7 @@ class Annotations:
 
     def _drop_draft(self, database: sqlite3.Connection, run: Run, key: str, before: str) -> None:
         """Remove the latest step, if all that it did was to write this note over `before`."""
-        log = self._log(database, run)
+        log = self._log(database, run.clips)
         if log.empty:
             return
         step = int(log["step"].iloc[-1])
@@ -153,18 +157,41 @@ class Annotations:
             """  # an import may have gone on to clips of other runs
             database.execute(query, {"step": step})
 
-    def _log(self, database: sqlite3.Connection, run: Run) -> pd.DataFrame:
-        """The owner's changes to this run's clips, oldest first, each with its row and id."""
+    def _log(self, database: sqlite3.Connection, clips: pd.DataFrame) -> pd.DataFrame:
+        """The owner's changes to these clips, oldest first, each with its row and id."""
         columns = ["step", "key", "field", "value", "time", "undone"]
         query = f"SELECT {', '.join(columns)} FROM changes WHERE owner = ? ORDER BY number"
         changes = database.execute(query, (self.owner,)).fetchall()
         log = pd.DataFrame(changes, columns=columns, dtype=object).astype({"undone": bool})
         log["time"] = [f"{time.replace(' ', 'T')}Z" for time in log["time"]]
-        log["key"] = keys.resolve(log["key"], run.clips["key"])
-        touched = run.clips.loc[run.clips["key"].isin(log["key"].dropna().unique()), ["key", "id"]]
+        log["key"] = keys.resolve(log["key"], clips["key"])
+        touched = clips.loc[clips["key"].isin(log["key"].dropna().unique()), ["key", "id"]]
         return log.astype({"key": object}).merge(
             touched.astype(object).reset_index(names="row"), on="key"
         )
+
+
+def carry_over(moves: Iterable[tuple[str, str]]) -> None:
+    """Copy everyone's annotations from old keys to new, but for the fields that are set there."""
+    query = """
+        INSERT INTO changes (step, owner, key, field, value, time)
+        SELECT step, owner, :new, field, value, time FROM changes AS old
+        WHERE key = :old AND NOT undone AND NOT EXISTS (
+            SELECT * FROM changes
+            WHERE (owner, key, field) = (old.owner, :new, old.field) AND NOT undone
+        )
+        ORDER BY number
+    """
+    with _database(writing=True) as database:
+        annotated = {key for (key,) in database.execute("SELECT DISTINCT key FROM changes")}
+        database.executemany(query, [{"old": a, "new": b} for a, b in moves if a in annotated])
+
+
+def known_labels(run: Run) -> tuple[str, ...]:
+    """The run's own, those that it merges into them, its classifiers', and the usual emotions."""
+    predicted = (label for labels in run.info.outputs.values() for label in labels)
+    merged = merged_labels(run.info.label_set)
+    return tuple(dict.fromkeys([*run.info.labels, *merged, *predicted, *LABELS]))
 
 
 def _standing(log: pd.DataFrame, clip_keys: list[str]) -> dict[str, Annotation]:
@@ -183,6 +210,8 @@ def _as_seen_in(run: Run, annotation: Annotation) -> Annotation:
 
 def _differing(run: Run, stored: Annotation, fields: Mapping[str, Any]) -> list[tuple[str, Any]]:
     wanted, seen = _checked(replace(stored, **fields)), _as_seen_in(run, stored)
+    if wanted.label not in (None, stored.label, *(known := known_labels(run))):
+        raise SercueError(f"{wanted.label!r:.60} is not a label; choose from {', '.join(known)}.")
     return [
         (name, new)
         for name, new in asdict(wanted).items()
@@ -192,8 +221,6 @@ def _differing(run: Run, stored: Annotation, fields: Mapping[str, Any]) -> list[
 
 def _checked(annotation: Annotation) -> Annotation:
     label, note = annotation.label or None, annotation.note or ""
-    if label not in (None, *LABELS):
-        raise SercueError(f"{label!r} is not a label; choose from {', '.join(LABELS)}.")
     if len(note) > limits.MAX_TEXT_CHARACTERS:
         raise SercueError(
             f"The note has {len(note):,} characters; the limit is {limits.MAX_TEXT_CHARACTERS:,}."
@@ -209,27 +236,3 @@ def _check_room(database: sqlite3.Connection) -> None:
             f"This page has reached its limit of {limits.MAX_PUBLIC_ANNOTATION_BYTES >> 20} MB of "
             "annotations. Export yours, and import them into sercue on your own machine."
         )
-
-
-@contextmanager
-def _database(*, writing: bool = False) -> Iterator[sqlite3.Connection]:
-    path = storage.home() / "annotations.sqlite"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database, database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            storage.check_version(path, found=version, supported=FORMAT_VERSION)
-            if version == 0:
-                database.executescript(_SCHEMA)
-            if writing:
-                database.execute("BEGIN IMMEDIATE")
-            yield database
-    except (sqlite3.OperationalError, OSError) as error:
-        raise SercueError(
-            f"Cannot use {path}: {error}. Earlier annotations are safe; "
-            "free some space, check the folder's permissions and try again."
-        ) from error
-    except sqlite3.DatabaseError as error:
-        raise SercueError(
-            f"{path} is damaged. Restore it, or move it away and import an exported copy."
-        ) from error

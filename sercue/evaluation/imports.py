@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from sercue.corpora.files import stem_of
 from sercue.corpora.sheets import SUFFIXES, Columns, Row, read_sheet
 from sercue.errors import SercueError
-from sercue.evaluation.annotations import Annotations
+from sercue.evaluation.annotations import Annotations, known_labels
 from sercue.evaluation.runs import Run
 from sercue.labels import find_label
 from sercue.storage import limits, spreadsheet
@@ -42,8 +42,9 @@ class Imported:
 def import_annotations(run: Run, path: Path, annotations: Annotations) -> Imported:
     """Take the filled cells of an exported table, all or none, as one step that can be undone."""
     finder, known, unknown = _KeyFinder(run), {}, []
+    labels = known_labels(run)
     for row in _read(path):
-        if fields := _filled(row):
+        if fields := _filled(row, labels):
             if key := finder.find(row):
                 known[key] = fields
             else:
@@ -115,7 +116,7 @@ def _read_parquet(path: Path) -> Iterator[Row]:
         ) from error
 
 
-def _filled(row: Row) -> dict[str, Any]:
+def _filled(row: Row, labels: Sequence[str]) -> dict[str, Any]:
     label, flagged = row["corrected_label"], _FLAGS.get(row["flagged"].lower())
     if flagged is None:
         raise SercueError(f"Clip {row['id']}: flagged is 1 or 0, not {row['flagged'][:40]!r}.")
@@ -123,5 +124,16 @@ def _filled(row: Row) -> dict[str, Any]:
         raise SercueError(
             f"Clip {row['id']}: the note is over {limits.MAX_TEXT_CHARACTERS:,} characters."
         )
-    fields = {"label": find_label(label) or label, "flagged": flagged, "note": row["note"]}
+    fields = {"label": _label(label, labels), "flagged": flagged, "note": row["note"]}
     return {name: value for name, value in fields.items() if value}
+
+
+def _label(cell: str, labels: Sequence[str]) -> str:
+    """The one of `labels` that a cell spells, in another case or as a spreadsheet's `1.0`."""
+    if not cell or cell in labels:
+        return cell
+    number = _number(cell)
+    for label in labels:
+        if label.casefold() == cell.casefold() or (number is not None and number == _number(label)):
+            return label
+    return find_label(cell) or cell
