@@ -21,6 +21,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sercue import audio, protocols
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, Samples
+from sercue.classifiers.registry import BUILT_IN
 from sercue.classifiers.speechcue.training.lines import labelled_lines
 from sercue.conversations.conversation import Conversation, Utterance
 from sercue.corpora import Corpus, open_corpus
@@ -30,7 +31,7 @@ from sercue.evaluation import curves, metrics
 from sercue.evaluation.runner import evaluate
 from sercue.evaluation.runs import Run
 from sercue.protocols.calibration import SCRIPT, calibrate
-from sercue.results import CLASSIFIERS, Analysis, Request
+from sercue.results import Analysis, Request
 from sercue.runtime import parallel
 
 SIX = "angry,disgust,fear,happy,neutral,sad"
@@ -292,7 +293,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="small")
     parser.add_argument("--precision")
     parser.add_argument("--only", nargs="+", choices=TESTS, default=list(TESTS))
-    parser.add_argument("--classifier", nargs="+", choices=CLASSIFIERS, default=CLASSIFIERS)
+    parser.add_argument("--classifier", nargs="+", choices=BUILT_IN, default=BUILT_IN)
     args = parser.parse_args()
     shipped = Analyzer(args.model, precision=args.precision)
     for test in args.only:

@@ -20,12 +20,13 @@ from sercue import audio
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
 from sercue.audio.speech import find_speech
+from sercue.classifiers.registry import BUILT_IN
 from sercue.conversations.conversation import Conversation, Segment
 from sercue.conversations.live import LiveStream
 from sercue.conversations.recording import split
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
-from sercue.results import CLASSIFIERS, Request
+from sercue.results import Request
 
 TOLERANCE_SECONDS = 0.2
 PIECE_SECONDS = 0.12  # as the page sends them
@@ -84,7 +85,7 @@ def compare(
                 "found as one utterance": len(parts) == 1,
                 f"both ends within {TOLERANCE_SECONDS} s": error <= TOLERANCE_SECONDS,
             }
-            for name in CLASSIFIERS:
+            for name in BUILT_IN:
                 label = best.analysis.predictions[name].label if best else None
                 row[f"{name}: right, one by one"] = own[name].label == line.label
                 row[f"{name}: right, in the conversation"] = label == line.label

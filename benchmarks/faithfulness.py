@@ -13,7 +13,6 @@ import pandas as pd
 
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE
-from sercue.classifiers.whisper_kan import explain
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.results import Request
@@ -25,15 +24,21 @@ def probabilities_after_cuts(analyzer: Analyzer, recording, random: np.random.Ge
     """The verdict's probability for the whole clip, and without its top or random moments."""
     analysis = analyzer.analyze(Request(recording, classifiers=("whisper_kan",)))
     verdict, samples = analysis.predictions["whisper_kan"], analysis.speech.samples
-    ranked = sorted(explain.moments(analyzer, analysis), key=lambda moment: -moment.push)
+    ranked = sorted(
+        analyzer.classifiers["whisper_kan"].moments(analysis), key=lambda moment: -moment.push
+    )
     count = max(1, round(SHARE_CUT * len(ranked)))
 
     def without(moments) -> float:
         kept = np.ones(len(samples), bool)
         for moment in moments:
             kept[round(moment.start * SAMPLE_RATE) : round(moment.end * SAMPLE_RATE)] = False
-        (embedding,) = analyzer.networks.embedder.embed([samples[kept]])
-        return analyzer.networks.judge_embedding(embedding).probabilities[verdict.label]
+        (embedding,) = analyzer.listener.embedder.embed([samples[kept]])
+        return (
+            analyzer.classifiers["whisper_kan"]
+            .predict_embedding(embedding)
+            .probabilities[verdict.label]
+        )
 
     return {
         "whole": verdict.confidence,

@@ -21,6 +21,7 @@ from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 
 from sercue.analysis import Analyzer
+from sercue.classifiers.training_set import Material
 from sercue.classifiers.whisper_kan.training import head
 from sercue.classifiers.whisper_kan.training.embedded import Embedded, embed, embed_everyday
 from sercue.classifiers.whisper_kan.training.transfer import Everyday
@@ -41,10 +42,10 @@ TOPS: dict[str, Callable[[int, int], nn.Module]] = {
 
 
 def embedded(embedder: Embedder, corpus: Corpus, clips: pd.DataFrame, labels=LABELS) -> Embedded:
-    return embed(embedder, [(data.Material(corpus, clips, clips[:0]), clips)], labels, copies=0)
+    return embed(embedder, [(Material(corpus, clips, clips[:0]), clips)], labels, copies=0)
 
 
-def recipe(embedder: Embedder, corpora: Path, turns: Path) -> tuple[Embedded, list[data.Material]]:
+def recipe(embedder: Embedder, corpora: Path, turns: Path) -> tuple[Embedded, list[Material]]:
     """The shipped head's acted clips, and its corpora of everyday speech."""
     options = TrainingOptions(weights=WEIGHTS, everyday=(corpora / "everyday", turns))
     acted = [open_corpus(corpora / name, SIX) for name in ("crema-d", "emodb")]
@@ -125,4 +126,4 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if args.table != "folds" and not args.meetings:
         parser.error(f"{args.table} needs --meetings")
-    tables[args.table](Analyzer(args.model).networks.embedder, args.corpora, args.meetings)
+    tables[args.table](Analyzer(args.model).listener.embedder, args.corpora, args.meetings)

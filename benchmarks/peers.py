@@ -19,7 +19,7 @@ from transformers import (
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.classifiers.speechcue import prompt
-from sercue.classifiers.speechcue.llm import label_tokens
+from sercue.classifiers.speechcue.label_scorer import label_tokens
 from sercue.classifiers.whisper_kan.head import GRID, ORDER
 from sercue.results import Analysis, Request
 from sercue.runtime import hub
@@ -78,7 +78,7 @@ class Stock(Peer):
         folder = hub.locate(self.encoder.name)
         self.processor = WhisperProcessor.from_pretrained(folder)
         self.whisper = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
-        self.llm, self.head = self.adapted_llm(), analyzer.networks.head
+        self.llm, self.head = self.adapted_llm(), analyzer.classifiers["whisper_kan"].head
         self.kan = KAN([self.head.kan.in_dim, self.head.kan.out_dim], GRID, ORDER, auto_save=False)
         self.kan.act_fun[0].load_state_dict(self.head.kan.state_dict())
 

@@ -36,13 +36,15 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from sercue import audio
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE
+from sercue.classifiers.registry import BUILT_IN
+from sercue.classifiers.speechcue.training import recipe
 from sercue.classifiers.speechcue.training.adapter import train_adapter
 from sercue.classifiers.speechcue.tree import pack
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.cues import measuring
 from sercue.evaluation.runner import evaluate
-from sercue.results import CLASSIFIERS, Request
+from sercue.results import Request
 from sercue.runtime import hub, precision
 from sercue.training import TrainingOptions, data
 from sercue.whisper.encoder import WINDOW_FRAMES, padded_frames
@@ -115,7 +117,7 @@ def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
     corpus = open_corpus(args.corpora / "crema-d")
     test = make_split(corpus).test
     analyzer.warm_up()
-    for names, part in ((CLASSIFIERS, test[:320]), (["whisper_kan"], test[320:640])):
+    for names, part in ((BUILT_IN, test[:320]), (["whisper_kan"], test[320:640])):
         some = replace(corpus, clips=part.reset_index(drop=True))
         taken = seconds(evaluate, some, analyzer=analyzer, classifiers=names)
         print(f"{', '.join(names)}: {len(part) / taken:.1f} clips a second", flush=True)
@@ -123,33 +125,34 @@ def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
 
 def floors(analyzer: Analyzer, args: argparse.Namespace) -> None:
     """Each network on 80 clips, beside the time that its products must take."""
-    networks = analyzer.networks
+    embedder, llm = analyzer.listener.embedder, analyzer.classifiers["speechcue"].llm
+    chosen = embedder.whisper.precision
     sample = make_split(open_corpus(args.corpora / "crema-d")).test[640:720]
     speech = [measuring.trimmed(Path(path)) for path in sample.path]
     asked = (Request(s, text=text) for s, text in zip(speech, sample.text, strict=True))
     prompts = [analyzer.analyze(replace(r, classifiers=("speechcue",))).prompt for r in asked]
 
-    in_bf16 = precision.for_attention(networks.precision) == torch.bfloat16
+    in_bf16 = precision.for_attention(chosen) == torch.bfloat16
     timed, rated = [], []
     for _ in range(5):  # in turns, so that a slow spell hits the networks and the rates alike
         timed.append(
             {
-                "encoder": seconds(networks.embedder.embed, speech),
-                "LLM": seconds(networks.llm.logits, prompts),
+                "encoder": seconds(embedder.embed, speech),
+                "LLM": seconds(llm.logits, prompts),
             }
         )
         rated.append(
             {
-                "Whisper's layers": matrix_rate(networks.precision, quantised=True),
-                "its attention": matrix_rate("bf16" if in_bf16 else networks.precision),
-                "the LLM's layers": matrix_rate(networks.precision),
+                "Whisper's layers": matrix_rate(chosen, quantised=True),
+                "its attention": matrix_rate("bf16" if in_bf16 else chosen),
+                "the LLM's layers": matrix_rate(chosen),
             }
         )
     times, rates = pd.DataFrame(timed).min(), pd.DataFrame(rated).max()
     print("G operations a second:", (rates / 1e9).round().to_dict())
     layer_rate, attention_rate, llm_rate = rates
 
-    settings = networks.embedder.settings
+    settings = embedder.settings
     config = AutoConfig.from_pretrained(hub.locate(settings.name))
     width, depth = config.d_model, max(settings.layers)
     frames = np.array([padded_frames(clip) for clip in speech])
@@ -158,9 +161,9 @@ def floors(analyzer: Analyzer, args: argparse.Namespace) -> None:
     floor = frames @ (2 * weights / layer_rate + depth * 4 * keys * width / attention_rate)
     print(f"encoder: {times['encoder']:.2f} s, floor {floor:.2f} s")
 
-    (tree,) = pack(networks.llm.scorer.encode(prompts), sys.maxsize)
-    llm = AutoModelForCausalLM.from_pretrained(hub.locate(analyzer.model.speechcue.base))
-    floor = 2 * llm.num_parameters(exclude_embeddings=True) * len(tree.tokens) / llm_rate
+    (tree,) = pack(llm.scorer.encode(prompts), sys.maxsize)
+    base = AutoModelForCausalLM.from_pretrained(hub.locate(analyzer.model.speechcue.base))
+    floor = 2 * base.num_parameters(exclude_embeddings=True) * len(tree.tokens) / llm_rate
     print(f"LLM: {times['LLM']:.2f} s, floor {floor:.2f} s", flush=True)
 
 
@@ -170,10 +173,11 @@ def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
         open_corpus(args.corpora / "meld"),
         TrainingOptions(epochs=1, variant="description"),
     )
-    (material,) = data.materials([(corpus, make_split(corpus))], options)
+    training_set = data.training_set([(corpus, make_split(corpus))], options)
+    (material,) = training_set.materials
     chosen = material.train.dialogue.drop_duplicates().sample(8, random_state=0)
     some = material.train[material.train.dialogue.isin(chosen)]
-    examples = data.examples(analyzer, material, some, options)
+    examples = recipe.examples(analyzer.model, training_set, material, some)
 
     def plain(dtype: torch.dtype) -> None:
         folder = hub.locate(options.llm)

@@ -13,10 +13,10 @@ import read_speech
 from transformers import AutoTokenizer
 
 from sercue.audio import SAMPLE_RATE, Samples
-from sercue.classifiers.networks import load_whisper
 from sercue.corpora import open_corpus
 from sercue.cues import measuring
 from sercue.runtime import hub
+from sercue.whisper.model import load_whisper
 
 Spoken = tuple[Samples, str]
 

@@ -21,10 +21,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="sercue", description=sercue.__doc__, epilog="With no command: serve.")
+    summary = (sercue.__doc__ or "").partition("\n")[0]
+    parser = _Parser(prog="sercue", description=summary, epilog="With no command: serve.")
     parser.add_argument("--version", action="version", version=sercue.__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in pkgutil.iter_modules(commands.__path__):
+        if module.name.startswith("_"):
+            continue
         command = importlib.import_module(f"{commands.__name__}.{module.name}")
         subparser = subparsers.add_parser(
             module.name, help=command.__doc__, description=command.__doc__

@@ -1,6 +1,6 @@
-from sercue.classifiers.networks import load_whisper
 from sercue.cues import measuring
 from sercue.storage import ASSETS
+from sercue.whisper.model import load_whisper
 
 
 def test_heads_in_layers_that_distilling_removed_are_not_looked_for(monkeypatch):

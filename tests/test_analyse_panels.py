@@ -6,7 +6,6 @@ import pytest
 from page_steps import TIMETABLE, open_panel, shown, upload, wait_for_verdicts
 from playwright.sync_api import expect
 
-from sercue.classifiers.whisper_kan import explain
 from sercue.errors import SercueError
 from sercue.protocols.calibration import SCRIPT, Calibration
 from sercue.results import Request, Turn
@@ -84,9 +83,11 @@ def test_inside_the_kan_shows_moments_words_and_curves(page, analyzer):
     upload(page, TIMETABLE)
     panel = open_panel(page, "Inside the KAN")
     heard = analyzer.analyze(Request(TIMETABLE))
-    names = [curve.name for curve in explain.curves(analyzer, heard)]
+    names = [curve.name for curve in analyzer.classifiers["whisper_kan"].curves(heard)]
     expect(panel.locator(".spline figcaption span")).to_have_text(names)
-    expect(panel.locator(".moment")).to_have_count(len(explain.moments(analyzer, heard)))
+    expect(panel.locator(".moment")).to_have_count(
+        len(analyzer.classifiers["whisper_kan"].moments(heard))
+    )
     expect(panel.locator(".word")).to_have_text(heard.transcript.split())
 
     page.get_by_role("button", name="Bad news").click()

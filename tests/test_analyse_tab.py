@@ -74,7 +74,7 @@ def test_another_language_gets_no_verdict_from_the_llm_until_english_is_chosen(p
 def test_the_large_model_is_chosen_on_the_page(page):
     large = shared_analyzer("large")
     heard = large.analyze(Request(TIMETABLE))
-    assert large.networks.embedder.whisper.depth == 32 and "platform" in heard.transcript.lower()
+    assert large.listener.embedder.whisper.depth == 32 and "platform" in heard.transcript.lower()
     upload(page, TIMETABLE)
     wait_for_verdicts(page)
     page.locator("#choices").get_by_label("Model").click()

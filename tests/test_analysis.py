@@ -9,12 +9,13 @@ import safetensors.numpy
 from sercue import audio, protocols
 from sercue.analysis import Analyzer
 from sercue.classifiers import models
+from sercue.classifiers.registry import BUILT_IN
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
 from sercue.protocols.calibration import PITCH_ONLY, Calibration, calibrate
-from sercue.results import CLASSIFIERS, Failure, Request
+from sercue.results import Failure, Request
 from sercue.storage import ASSETS, cache, limits
 
 CLIP = ASSETS / "examples" / "synthetic-bad-news.ogg"
@@ -45,7 +46,7 @@ def actor(corpora):
 def test_a_clip_gets_words_cues_and_three_verdicts(analysis):
     assert "miss having him around" in analysis.transcript
     assert (analysis.language, analysis.readings.level) == ("en", "estimated")
-    assert tuple(analysis.predictions) == CLASSIFIERS
+    assert tuple(analysis.predictions) == BUILT_IN
     speechcue, kan, combined = (set(p.probabilities) for p in analysis.predictions.values())
     assert combined == speechcue == kan | {"surprise", "excited", "frustrated"}
     assert kan == {"angry", "disgust", "fear", "happy", "neutral", "sad"}

@@ -3,7 +3,7 @@ import torch
 from torch.nn import functional as F
 
 from sercue.classifiers.speechcue import tree_attention
-from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.label_scorer import LabelScorer
 from sercue.classifiers.speechcue.tree import Batch, pack
 from sercue.runtime.attention import QUERIES_AT_ONCE, attend
 from sercue.training import TrainingOptions

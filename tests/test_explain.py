@@ -7,7 +7,6 @@ import pytest
 from page_steps import TIMETABLE
 
 from sercue import audio
-from sercue.classifiers.whisper_kan import explain
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.results import Request
@@ -24,9 +23,9 @@ def test_cutting_the_top_moments_hurts_more_than_cutting_random_ones(analyzer, c
 
 
 def test_all_curves_add_up_to_the_verdict_under_a_calibration_too(analyzer):
-    offset = 0.5 * analyzer.networks.head.label_means[0].numpy()
+    offset = 0.5 * analyzer.classifiers["whisper_kan"].head.label_means[0].numpy()
     analysis = analyzer.analyze(Request(TIMETABLE, offset=offset, classifiers=("whisper_kan",)))
-    curves = explain.curves(analyzer, analysis, count=10_000)
+    curves = analyzer.classifiers["whisper_kan"].curves(analysis, count=10_000)
     logs = np.log(list(analysis.predictions["whisper_kan"].probabilities.values()))
     assert sum(curve.y for curve in curves) == pytest.approx(logs.max() - logs.mean(), abs=1e-3)
     for curve in curves:
@@ -40,9 +39,12 @@ def test_words_and_moments_lie_on_the_clips_time_axis(analyzer):
     text += " to leave that alone!"
     request = Request(np.r_[first, second], text=text, classifiers=("whisper_kan",))
     analysis = analyzer.analyze(request)
-    starts = {word.text: word.start for word in explain.words(analyzer, analysis)}
+    words = analyzer.listener.embedder.whisper.time_words(analysis.speech.samples, text)
+    starts = {word.text: word.start for word in words}
     assert list(starts) == text.split()
     join = len(first) / audio.SAMPLE_RATE - analysis.speech.start
     assert join - 1 < starts["ten."] < starts["Stop"] == pytest.approx(join, abs=0.4)
     seconds = len(analysis.speech.samples) / audio.SAMPLE_RATE
-    assert explain.moments(analyzer, analysis)[-1].end == pytest.approx(seconds, abs=0.021)
+    assert analyzer.classifiers["whisper_kan"].moments(analysis)[-1].end == pytest.approx(
+        seconds, abs=0.021
+    )

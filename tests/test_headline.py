@@ -1,5 +1,7 @@
 """The combined prediction, and the line that leads a result."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,9 +21,9 @@ def prediction(labels, **shares):
 
 
 def headline(voice, words):
-    found = {"speechcue": words, "whisper_kan": voice}
-    found["combined"] = combine(found, words, WEIGHTS, READ)
-    return Analysis(Request(None), 1, None, None, None, predictions=found, words=words).headline
+    found = {"speechcue": replace(words, words=words), "whisper_kan": voice}
+    found["combined"] = combine(found, WEIGHTS, READ)
+    return Analysis(Request(None), 1, None, None, None, predictions=found).headline
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,9 @@ def test_the_combination_is_a_distribution_that_keeps_half_of_each_telling_word(
         Prediction.from_scores(HEARD, logits[:4]),
         Prediction.from_scores(READ, logits[4:]),
     )
-    shares = combine({"whisper_kan": voice}, words, WEIGHTS, READ).probabilities
+    shares = combine(
+        {"speechcue": replace(words, words=words), "whisper_kan": voice}, WEIGHTS, READ
+    ).probabilities
     assert sum(shares.values()) == pytest.approx(1)
     assert all(shares[x] >= words.probabilities[x] / 2 - 1e-9 for x in READ if x != "neutral")
     assert all(shares[x] >= voice.probabilities[x] / 2 - 1e-9 for x in HEARD)

@@ -39,7 +39,9 @@ def test_the_papers_head_learns_what_no_linear_head_can():
 def test_the_splines_do_the_non_linear_work_and_survive_storage(tmp_path):
     """The bottleneck has no bias and its squashing is odd, so only splines can tell rings apart."""
     files = train_head(rings(0), TWO).files()
-    head = KanHead.load(tmp_path / models.write_weights(tmp_path, "whisper_kan", files))
+    head = KanHead.load(
+        tmp_path / models.write_weights(tmp_path, "whisper_kan", files) / KanHead.file
+    )
     assert accuracy(head, rings(2)) > 0.85
 
 

@@ -10,15 +10,15 @@ import torch
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
+from sercue.analysis import Analyzer
 from sercue.classifiers.models import open_model
-from sercue.classifiers.networks import Networks
 from sercue.classifiers.speechcue import prompt
 from sercue.classifiers.speechcue.label_scorer import LabelScorer, label_tokens
 from sercue.classifiers.speechcue.llm import SpeechCue
 from sercue.classifiers.speechcue.training.adapter import _files, with_lora
 from sercue.classifiers.speechcue.tree import Batch, pack
+from sercue.classifiers.training_options import TrainingOptions
 from sercue.runtime import hub, precision
-from sercue.training.options import TrainingOptions
 
 LABELS = ("angry", "happy", "sad")
 TURNS = [f"Ann: Where were you on day {day}?\n" for day in range(16)]
@@ -145,13 +145,13 @@ def test_an_llm_is_tried_and_read_only_once(tmp_path, monkeypatch):
 def test_cached_answers_follow_the_weights_and_not_the_name(tmp_path):
     def answers(*, cached):
         model = open_model().zero_shot(str(tmp_path), LABELS)
-        networks = Networks(model, whisper=None, precision="float32")
-        return networks, networks.judge_prompts(SHORT, cached=cached)
+        reader = Analyzer(model, precision="float32").classifiers["speechcue"]
+        return reader, reader.score(SHORT, cached=cached)
 
     save_llm(tmp_path)
     first, before = answers(cached=True)
     again, remembered = answers(cached=True)
-    assert remembered == before and again._llm is None
+    assert remembered == before and "llm" not in vars(again)
     save_llm(tmp_path, seed=1)
     second, after = answers(cached=True)
     assert after != before and second.llm is not first.llm

@@ -11,7 +11,7 @@ import transformers
 from iemocap_folder import write_small
 from sklearn.metrics import f1_score
 
-from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.label_scorer import LabelScorer
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.evaluation import reopen, store

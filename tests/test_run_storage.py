@@ -108,7 +108,7 @@ def test_a_damaged_run_hides_no_other():
 
 def test_files_from_a_later_release_are_refused_and_left_alone(home, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(store, "FORMAT_VERSION", 2)
+        later.setattr(store, "FORMAT_VERSION", store.FORMAT_VERSION + 1)
         run = invent_run(5)
     with closing(sqlite3.connect(home / "annotations.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")

@@ -16,13 +16,15 @@ from sercue import storage
 from sercue.analysis import BORROWED_THRESHOLDS, Analyzer
 from sercue.audio import augment
 from sercue.classifiers import models
-from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.combined import Combined
+from sercue.classifiers.confidence import fit_weights
+from sercue.classifiers.speechcue.label_scorer import LabelScorer
 from sercue.classifiers.speechcue.training import crossing
 from sercue.classifiers.speechcue.training.adapter import with_lora
 from sercue.classifiers.speechcue.training.blend import blend
 from sercue.classifiers.speechcue.training.examples import Example
 from sercue.classifiers.speechcue.training.lines import read_lines
-from sercue.classifiers.whisper_kan.head import KanHead
+from sercue.classifiers.training_record import Familiarity
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
@@ -32,7 +34,6 @@ from sercue.results import VARIANTS, Request
 from sercue.runtime import loop, precision
 from sercue.storage import ASSETS
 from sercue.training import TrainingOptions, data, train, trainer
-from sercue.training.confidence import fit_weights
 
 CLIP = ASSETS / "examples" / "synthetic-timetable.ogg"
 SAMPLE_MODEL = Path(__file__).parent / "samples" / "model-v1"
@@ -180,7 +181,7 @@ def test_training_stopped_at_any_write_leaves_the_old_model_whole(
         train([source], folder, replace(TINY, replace=True, copies=0))
     after = models.open_model(folder)
     assert after.fingerprint == before.fingerprint
-    assert KanHead.load(after.weights(after.whisper_kan)).label_means.shape[0] == 2
+    assert Analyzer(after).classifiers["whisper_kan"].head.label_means.shape[0] == 2
 
 
 def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
@@ -197,13 +198,13 @@ def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "with_confidence", interrupt)
+        patch.setattr(Combined, "trained", interrupt)
         assert main(words) == 130
     assert list(home.glob("checkpoints/*"))
     draw = crossing.draw
     monkeypatch.setattr(crossing, "draw", interrupt)  # no epoch is trained again
     assert main(words) == 0
-    assert models.open_model(tmp_path / "model").labels("combined") == ("angry", "sad")
+    assert Analyzer(tmp_path / "model").classifiers["combined"].labels == ("angry", "sad")
     assert not list(home.glob("checkpoints/*"))
 
     monkeypatch.setattr(crossing, "draw", draw)
@@ -222,7 +223,7 @@ def test_a_model_of_each_version_opens_and_its_head_predicts_as_it_did(version):
     analyzer = Analyzer(folder)
     analysis = analyzer.analyze(Request(CLIP, classifiers=("whisper_kan",)))
     assert analysis.predictions["whisper_kan"].label == "neutral"
-    head = analyzer.networks.head
+    head = analyzer.classifiers["whisper_kan"].head
     logits = head(head.centre + head.label_means[:1] + 0.02 * torch.arange(len(head.centre)).sin())
     assert logits[0, :2].tolist() == pytest.approx(LOGITS[version], abs=1e-3)
 
@@ -246,8 +247,9 @@ def test_damaged_weights_and_newer_formats_are_refused(trained, tmp_path):
 @pytest.mark.parametrize("name", [folder.name for folder in models.SHIPPED.iterdir()])
 def test_shipped_models_never_heard_ravdess_or_a_test_actor(name):
     model = models.open_model(name)
-    assert not model.trained_on("ravdess") and not model.trained_on("nemo")
-    assert {int(actor) % 4 for actor in model.trained_on("crema-d")} == {1, 2, 3}
+    trained = Familiarity(Analyzer(model).classifiers["combined"].training_data)
+    assert not trained.speakers_of("ravdess") and not trained.speakers_of("nemo")
+    assert {int(actor) % 4 for actor in trained.speakers_of("crema-d")} == {1, 2, 3}
     assert model.weights(model.whisper_kan).is_dir() and model.weights(model.speechcue).is_dir()
 
 

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from transformers import WhisperFeatureExtractor, WhisperModel
 
 from sercue.audio import SAMPLE_RATE
-from sercue.classifiers.networks import load_whisper
 from sercue.cues import measuring
 from sercue.errors import SercueError
 from sercue.runtime import hub
@@ -19,7 +18,7 @@ from sercue.whisper.attention import Memory
 from sercue.whisper.decoder import Decoder
 from sercue.whisper.embedding import Embedder, pool
 from sercue.whisper.encoder import WINDOW_FRAMES
-from sercue.whisper.model import LONGEST_WINDOW, windows
+from sercue.whisper.model import LONGEST_WINDOW, load_whisper, windows
 from sercue.whisper.padding import Padding
 
 TINY = "openai/whisper-tiny"
@@ -36,7 +35,7 @@ def tiny():
 
 @pytest.fixture
 def embedder(analyzer):
-    return analyzer.networks.embedder
+    return analyzer.listener.embedder
 
 
 def test_the_exact_path_is_stock_whisper(tiny):

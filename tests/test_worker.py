@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from page_steps import TIMETABLE
 
-from sercue.classifiers.whisper_kan import explain
 from sercue.cues import measuring
 from sercue.results import Request
 
@@ -22,9 +21,10 @@ def test_a_visitors_thread_starts_no_openmp_workers_of_its_own(analyzer):
 
     def visit():
         clip = analyzer.analyze(Request(speech))
-        for view in (explain.moments, explain.curves, explain.words):
-            view(analyzer, clip)
-        analyzer.networks.embedder.embed([*[speech[:16_000]] * 16, np.tile(speech, 9)])
+        analyzer.classifiers["whisper_kan"].moments(clip)
+        analyzer.classifiers["whisper_kan"].curves(clip)
+        analyzer.listener.embedder.whisper.time_words(speech, clip.transcript)
+        analyzer.listener.embedder.embed([*[speech[:16_000]] * 16, np.tile(speech, 9)])
         return thread_ids() - {threading.get_native_id()}
 
     with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:

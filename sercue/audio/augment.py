@@ -11,8 +11,6 @@ from scipy import fft, ndimage, signal
 
 from sercue import audio
 from sercue.audio import SAMPLE_RATE, Samples
-from sercue.cues import measuring
-from sercue.storage import cache
 
 VERSION = 2  # part of the cache's keys: raise it when a step or its chance changes
 EXCERPT_SECONDS = (1.5, 5.0)
@@ -91,13 +89,6 @@ STEPS: dict[Callable[[Samples, Generator], Samples], float] = {
     narrow_band: 0.2,
     compress: 0.15,
 }
-
-
-def copies_of(job: tuple[measuring.AudioSource, str, list[int]]) -> dict[int, Samples]:
-    """A clip's speech, by copy. Copy 0 is unaltered; the others depend only on its digest."""
-    source, digest, wanted = job
-    speech = measuring.trimmed(source)
-    return {n: augment(speech, int(cache.key(digest, n), 16)) if n else speech for n in wanted}
 
 
 def augment(clip: Samples, seed: int) -> Samples:

@@ -1,1 +1,1 @@
-"""The two classifiers, and the rule that combines their verdicts."""
+"""Everything that predicts: one interface, a registry, and the implementations."""

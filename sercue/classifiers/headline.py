@@ -23,16 +23,17 @@ class Headline:
 
 
 def headline(analysis: Analysis) -> Headline | None:
-    if not (predictions := analysis.predictions):
+    predictions = {name: x for name, x in analysis.predictions.items() if x.probabilities}
+    if not predictions:
         return None
+    lead = predictions.get("combined") or next(iter(predictions.values()))
     voice = predictions.get("whisper_kan")
-    if voice and not voice.unsure and analysis.words:
-        words, shares = analysis.words.label, analysis.words.probabilities
+    if voice and not voice.unsure and lead.words:
+        words, shares = lead.words.label, lead.words.probabilities
         telling = sum(p for label, p in shares.items() if _kind(label) == _kind(words)) >= _TELLING
         if telling and _kind(words) not in ("neutral", _kind(voice.label)):
             sounds, say = (_ADJECTIVES.get(label, label) for label in (voice.label, words))
             return Headline(f"Sounds {sounds}; the words say {say}", None, voice.label, words)
-    lead = predictions.get("combined") or next(iter(predictions.values()))
     return Headline(CANNOT_TELL) if lead.unsure else Headline(lead.label.capitalize(), lead.label)
 
 

@@ -6,48 +6,28 @@ one whole model, and a damaged file is noticed.
 
 from __future__ import annotations
 
-import functools
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sercue import storage
+from sercue.classifiers.training_record import TrainingData
 from sercue.cues import CUES_VERSION, Thresholds
 from sercue.errors import SercueError
-from sercue.labels import LABELS
+from sercue.labels import LABELS, ordered
 from sercue.storage import cache
+from sercue.whisper.settings import EncoderSettings
 
 FORMAT_VERSION = 3
-ENCODER_VERSION = 4  # part of the cache's keys: raise it when the encoder's arithmetic changes
 DEFAULT_MODEL = "small"
 MANIFEST = "model.json"
 HEAD_FILE, EVERYDAY_FILE = "head.safetensors", "everyday.safetensors"
 ADAPTER_CONFIG, ADAPTER_FILE = "adapter_config.json", "adapter_model.safetensors"
 SHIPPED = storage.ASSETS / "models"
 WORDS_SHARE = 0.5  # of the combined prediction, when the words are wholly telling
-DIGEST_DIGITS = 12
 _ENGLISH_FORMATS = {"iemocap", "meld", "crema-d", "ravdess"}
-
-
-@dataclass(frozen=True)
-class EncoderSettings:
-    """Everything that decides an embedding, apart from the number format."""
-
-    name: str
-    fingerprint: str
-    layers: tuple[int, ...]
-    exact: bool = False  # padded to 30 s, instead of with the padding remembered
-
-
-@dataclass(frozen=True)
-class TrainingData:
-    corpus: str
-    format: str
-    clips: int
-    speakers: list[str]  # those of the validation clips too
-    digests: str = field(default="", repr=False)  # of those clips' audio, with spaces between
 
 
 @dataclass(frozen=True)
@@ -57,6 +37,7 @@ class KanPart:
     encoder: EncoderSettings
     data: tuple[TrainingData, ...]
     temperature: float = 1.0
+    ratings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +49,7 @@ class LlmPart:
     temperature: float = 1.0
     chat: bool = False
     languages: tuple[str, ...] = ()  # those that it was trained on; none: it is asked in any
+    listed: tuple[str, ...] = ()  # the labels that a zero-shot prompt offers by default
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,32 +70,17 @@ class Model:
     def fingerprint(self) -> str:
         return cache.key(self.thresholds, self.whisper_kan, self.speechcue, self.combined)
 
-    def labels(self, classifier: str) -> tuple[str, ...]:
-        kan, llm = self.whisper_kan.labels, self.speechcue.labels
-        either = tuple(x for x in LABELS if x in kan or x in llm) if self.combined else ()
-        return {"whisper_kan": kan, "speechcue": llm, "combined": either}[classifier]
-
-    def trained_on(self, corpus: str) -> set[str]:
-        """The speakers that either classifier has heard in the corpus of this name or format.
-
-        Two corpora may share a name, so it counts only where the audio is not on record.
-        """
-        known = (
-            d for d in self._data if corpus == d.format or (corpus == d.corpus and not d.digests)
-        )
-        return {name for data in known for name in data.speakers}
-
-    def has_heard(self, digest: str | None) -> bool:
-        """Whether either classifier trained on this audio, under whatever name."""
-        return digest is not None and digest[:DIGEST_DIGITS] in self._digests
+    @property
+    def encoder(self) -> EncoderSettings:
+        return self.whisper_kan.encoder
 
     @property
-    def _data(self) -> tuple[TrainingData, ...]:
-        return (*self.whisper_kan.data, *self.speechcue.data)
+    def parts(self) -> dict[str, KanPart | LlmPart]:
+        return {"whisper_kan": self.whisper_kan, "speechcue": self.speechcue}
 
-    @functools.cached_property
-    def _digests(self) -> set[str]:
-        return {digest for data in self._data for digest in data.digests.split()}
+    @property
+    def base_models(self) -> tuple[str, str]:
+        return self.encoder.name, self.speechcue.base
 
     def weights(self, part: KanPart | LlmPart) -> Path:
         """Where a part's weights are. Shipped models share theirs."""
@@ -125,8 +92,11 @@ class Model:
         fault = f"{found[0]} is damaged" if found else f"{self.folder / name} is missing"
         raise SercueError(f"{fault}. Restore it, or train the model again.")
 
-    def zero_shot(self, llm: str, labels: tuple[str, ...], *, chat: bool = False) -> Model:
-        return replace(self, speechcue=LlmPart(None, labels, llm, chat=chat), combined={})
+    def zero_shot(self, llm: str, labels: Iterable[str] = (), *, chat: bool = False) -> Model:
+        """With `llm` in the adapter's place. It can be offered `labels` and any of our own."""
+        usual = self.speechcue.listed or self.speechcue.labels
+        part = LlmPart(None, ordered({*LABELS, *labels}), llm, chat=chat, listed=usual)
+        return replace(self, speechcue=part, combined={})
 
     def save(self) -> None:
         if self.folder.parent != SHIPPED.resolve():
@@ -138,19 +108,14 @@ class Model:
             "thresholds": self.thresholds.to_dict(),
         }
         storage.write_json(self.folder / MANIFEST, content, version=FORMAT_VERSION)
-        in_use = (self.whisper_kan.weights, self.speechcue.weights)
-        for part in ("whisper_kan", "speechcue"):
-            for path in self.folder.glob(f"{part}-{'[0-9a-f]' * 8}"):
-                if path.name not in in_use:
+        for name, part in self.parts.items():
+            for path in self.folder.glob(f"{name}-{'[0-9a-f]' * 8}"):
+                if path.name != part.weights:
                     shutil.rmtree(path)
 
     def _copy_borrowed_weights(self) -> None:
         """A later release may replace the shipped classifier that this model took over."""
-        parts: dict[str, KanPart | LlmPart] = {
-            "whisper_kan": self.whisper_kan,
-            "speechcue": self.speechcue,
-        }
-        for name, part in parts.items():
+        for name, part in self.parts.items():
             if part.weights and (source := self.weights(part)).parent != self.folder:
                 write_weights(self.folder, name, read_files(source))
 
@@ -213,7 +178,8 @@ def _shipped_thresholds() -> Thresholds:
 
 def _fields(part: Mapping[str, Any]) -> dict[str, Any]:
     data = tuple(TrainingData(**source) for source in part["data"])
-    return {**part, "labels": tuple(part["labels"]), "data": data}
+    lists = {name: tuple(value) for name, value in part.items() if isinstance(value, list)}
+    return {**part, **lists, "labels": tuple(part["labels"]), "data": data}
 
 
 def read_files(folder: Path) -> dict[str, bytes]:

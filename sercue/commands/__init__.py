@@ -40,8 +40,24 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="a model's name or folder",
     )
+    add(
+        "--checkpoint",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="add a Hugging Face audio classifier, by Hub name or folder; repeatable",
+    )
     add("--language", type=_language_code, metavar="CODE", help="en, de, ... (default: detected)")
     add("--precision", choices=["float32", "bf16", "int8"], help="default: the fastest here")
+
+
+def add_labels_argument(parser: argparse.ArgumentParser) -> None:
+    help_text = "a,b,c or iemocap4 or iemocap6; positive=happy+excited merges two"
+    parser.add_argument("--labels", metavar="SET", help=help_text)
+
+
+def add_open_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--open", action="store_true", help="then show the run in the browser")
 
 
 def _language_code(text: str) -> str:

@@ -34,9 +34,10 @@ def run(args: argparse.Namespace) -> int:
 
     from sercue import storage
     from sercue.analysis import Analyzer
+    from sercue.classifiers.models import open_model
     from sercue.conversations import exports
     from sercue.conversations.recording import analyze_recording
-    from sercue.labels import parse_labels
+    from sercue.labels import merged_labels, parse_labels
     from sercue.protocols.calibration import Calibration
     from sercue.results import Request
 
@@ -48,12 +49,18 @@ def run(args: argparse.Namespace) -> int:
     if args.chat and not args.llm:
         raise SercueError("--chat needs --llm: an adapter is always asked as it was trained.")
     labels = None if args.labels is None else parse_labels(args.labels)
-    options = Request(None, text=args.text, labels=labels, group=args.group, language=args.language)
+    merges, model = merged_labels(args.labels), open_model(args.model)
+    options = Request(
+        None, text=args.text, labels=labels, merges=merges, group=args.group, language=args.language
+    )
+    if args.llm:
+        offered = {*(labels or ()), *merges}.difference(set(merges.values()) - set(merges))
+        model = model.zero_shot(args.llm, offered, chat=args.chat)
     analyzer = Analyzer(
-        args.model, llm=args.llm, chat=args.chat, whisper=args.whisper,
+        model, checkpoints=args.checkpoint, whisper=args.whisper,
         precision=args.precision, exact=args.exact,
     )  # fmt: skip
-    known = {*analyzer.model.whisper_kan.labels, *analyzer.model.speechcue.labels}
+    known = {merges.get(x, x) for found in analyzer.classifiers.values() for x in found.labels}
     if labels and (lacking := ", ".join(label for label in labels if label not in known)):
         note = f"The model {analyzer.model.name} cannot output {lacking}. Train one that can."
         if known.isdisjoint(labels):
@@ -105,8 +112,10 @@ def _as_text(result: dict[str, Any]) -> str:
 
 
 def _verdicts(result: dict[str, Any]) -> str:
+    from sercue.results import Prediction
+
     return ", ".join(
-        f"{name}: {verdict['label']} {verdict['probabilities'][verdict['label']]:.0%}"
-        + (" (unsure)" if verdict["unsure"] else "")
-        for name, verdict in result["predictions"].items()
+        f"{name}: {Prediction(found['probabilities'], found.get('ratings', {}))}"
+        + (" (unsure)" if found["unsure"] else "")
+        for name, found in result["predictions"].items()
     )

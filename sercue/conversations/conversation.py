@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE, AudioError, Samples
+from sercue.classifiers.interface import Adaptable
 from sercue.classifiers.speechcue.prompt import CONTEXT_TURNS, recent
-from sercue.classifiers.whisper_kan.adaptation import plainness
 from sercue.errors import SercueError
 from sercue.results import Analysis, Request, Turn
 from sercue.storage import limits
@@ -64,6 +64,7 @@ class Conversation:
 
     def __init__(self, analyzer: Analyzer, options: Request | None = None) -> None:
         self.analyzer = analyzer
+        self._adaptable: Adaptable = analyzer.find(Adaptable)
         self.segments: list[Segment] = []
         self.stale: set[int] = set()  # segments that a correction may have changed
         self._corrected: set[int] = set()
@@ -139,7 +140,7 @@ class Conversation:
             own, protocol = own[-_REMEMBERED_UTTERANCES:], "adapted"
             thresholds = thresholds.centred_on(
                 [clip.measurements for clip in own],
-                [plainness(clip) for clip in own],
+                [self._adaptable.plainness(clip) for clip in own],
                 speaker=voice,
                 group=options.group,
             )

@@ -117,16 +117,10 @@ def _summary(
     )
     thresholds = request.thresholds or analyzer.model.thresholds
 
-    def averaged(found: Sequence[Prediction | None]) -> Prediction | None:
-        """Over the utterances that have one: SpeechCueLLM skips those in another language."""
-        labels = next((p.probabilities for p in found if p), {})
-        shares = {x: mean([p.probabilities[x] if p else np.nan for p in found]) for x in labels}
-        return Prediction(shares) if shares else None
-
     predictions = {
         name: prediction
-        for name in request.classifiers
-        if (prediction := averaged([part.predictions.get(name) for part in parts]))
+        for name in analyzer.classifiers
+        if (prediction := Prediction.mean([part.predictions.get(name) for part in parts], seconds))
     }
     withheld = {
         x: why for part in parts for x, why in part.withheld.items() if x not in predictions
@@ -144,6 +138,5 @@ def _summary(
         transcript=" ".join(segment.text for segment in segments if segment.text),
         language=max(languages, key=languages.count),
         predictions=predictions,
-        words=averaged([part.words for part in parts]),
         withheld=withheld,
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sercue.errors import SercueError
-from sercue.evaluation import keys, metrics
+from sercue.evaluation import keys, metrics, resampling
 from sercue.evaluation.runs import Run
 
 _SIGNIFICANCE = 0.05
@@ -53,7 +53,7 @@ def compare(
             f"{_worded(left_out)}."
         )
 
-    unit, groups = metrics.independent_groups(pairs)
+    unit, groups = resampling.independent_groups(pairs)
     old, new = (metrics.confusions(pairs, side, labels, groups) for side in ("before", "after"))
     was_right, is_right = pairs["before"] == pairs["label"], pairs["after"] == pairs["label"]
     return Comparison(
@@ -131,7 +131,7 @@ def _differences(old: NDArray[np.int64], new: NDArray[np.int64]) -> pd.DataFrame
             before[name],
             after[name],
             after[name] - before[name],
-            *metrics.central_range(new_draws[name] - old_draws[name]),
+            *resampling.central_range(new_draws[name] - old_draws[name]),
         )
         for name in metrics.METRICS
     }

@@ -28,7 +28,7 @@ def condense(run: Run) -> Run:
     chunks = np.array_split(run.embeddings, 1 + count // _CLIPS_PER_CHUNK)
     reduced = [components.transform(scaler.transform(x.astype(np.float32))) for x in chunks]
     vectors = normalize(np.concatenate(reduced))
-    x, y = _flatten(vectors, run.clips["label"].to_numpy(str), fitted).T
+    x, y = _flatten(vectors, run.clips["label"].fillna("").to_numpy(str), fitted).T
     return replace(run, clips=run.clips.assign(map_x=x, map_y=y), embeddings=vectors)
 
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from sercue.classifiers.registry import BUILT_IN_TITLES
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 from sercue.errors import SercueError
 from sercue.evaluation import rows, store
 from sercue.evaluation.embedding_space import condense
 from sercue.evaluation.identity import new_run
-from sercue.evaluation.keys import with_keys
 from sercue.evaluation.runs import Run, Skipped
 from sercue.storage.digests import file_digests
 
@@ -73,6 +73,7 @@ def store_predictions(
         corpus,
         split,
         outputs=outputs,
+        titles={x: title for x, title in BUILT_IN_TITLES.items() if x in outputs},
         name=name,
         model=model,
         protocol=protocol,
@@ -84,7 +85,7 @@ def store_predictions(
     ]
     info = replace(info, done=info.total, finished=True, skipped=(*info.skipped, *skipped))
 
-    clips = with_keys(corpus, split.test[answered])
+    clips = rows.described(corpus, split.test[answered])
     found = [(analyses or {}).get(clip_id) for clip_id in clips["id"]]
     ordered = {x: table.reindex(clips["id"]) for x, table in probabilities.items()}
     table = rows.tabulate(clips, found, ordered)

@@ -4,10 +4,12 @@ import hashlib
 import json
 import re
 from datetime import datetime
+from importlib import metadata
 from typing import Any
 
 import pandas as pd
 
+import sercue
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 from sercue.evaluation.runs import RunInfo, Skipped
@@ -15,12 +17,14 @@ from sercue.storage.digests import file_digests
 
 # Raise it when the same clips and model would give other rows, as after a change to the prompt.
 RESULTS_VERSION = 2
+_LIBRARIES = ("torch", "transformers", "peft", "pykan", "praat-parselmouth")
 
 
 def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: Any) -> RunInfo:
     """A run with no clip done yet, by the model with `fingerprint`. `settings` fill RunInfo."""
     recipe = [RESULTS_VERSION, fingerprint, split.name, list(split.test["id"]), corpus.labels]
     deciding = {name: settings.get(name) for name in ("name", "model", "protocol", "options")}
+    deciding |= {"owner": settings["owner"]} if settings.get("owner") else {}
     digest = hashlib.sha256(json.dumps([recipe, deciding], sort_keys=True).encode())
     _add_content(digest, corpus)
     words = re.findall(r"[a-z0-9]+", f"{corpus.name[:40]} {split.name[:30]}".lower())
@@ -39,6 +43,7 @@ def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: 
         leaks_speakers=split.leaks_speakers,
         skipped=tuple(Skipped(*entry) for entry in unreadable[["id", "file", "reason"]].to_numpy()),
         excluded=corpus.excluded["reason"].value_counts().to_dict(),
+        versions={"sercue": sercue.__version__} | {x: metadata.version(x) for x in _LIBRARIES},
         **settings,
     )
 
@@ -46,7 +51,7 @@ def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: 
 def _add_content(digest: "hashlib._Hash", corpus: Corpus) -> None:
     """Every clip counts, since the others give thresholds and context. No path or file time does,
     nor a column that this corpus leaves empty."""
-    for table in (corpus.clips, corpus.turns, corpus.excluded):
+    for table in (corpus.clips, corpus.turns, corpus.excluded, corpus.scales):
         described = table.drop(columns=["path", "file"], errors="ignore").dropna(axis=1, how="all")
         digest.update(described.to_csv(lineterminator="\n").encode())
     files = list(corpus.clips["path"].dropna())

@@ -9,6 +9,13 @@ from numpy.typing import NDArray
 
 from sercue.cues import CUES
 from sercue.errors import SercueError
+from sercue.evaluation import concordance
+from sercue.evaluation.resampling import (
+    Intervals,
+    central_range,
+    independent_groups,
+    resampled_sums,
+)
 from sercue.evaluation.runs import Run, label_codes
 
 METRICS = {
@@ -18,11 +25,8 @@ METRICS = {
     "macro_f1": "Macro F1",
     "kappa": "Cohen's kappa",
 }
+CCC_PREFIX = "ccc_"
 MERGED_PAIRS = (("angry", "frustrated"), ("happy", "excited"))
-RESAMPLES = 1000
-# Fewer speakers than this have too few resamples for any result to reach p < 0.05.
-_FEWEST_UNITS = 6
-_MOST_UNITS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +66,6 @@ class Scores:
             "clips": self.clips,
             "unscored": self.unscored,
         }
-
-
-@dataclass(frozen=True)
-class Intervals:
-    unit: str  # what was resampled: "speaker", "dialogue" or "clip"
-    bounds: dict[str, tuple[float, float]]
 
 
 def score(run: Run, classifier: str, *, merged: bool = False) -> Scores:
@@ -116,22 +114,68 @@ def intervals(run: Run, classifier: str) -> Intervals:
 
 
 def slice_columns(run: Run) -> list[str]:
-    columns = ["speaker", "gender", "session", *(f"{cue}_category" for cue in CUES)]
-    return [column for column in columns if run.clips[column].notna().any()]
+    columns = ["fold", "speaker", "gender", "session", *(f"{cue}_category" for cue in CUES)]
+    return [x for x in columns if x in run.clips and run.clips[x].notna().any()]
 
 
 def slices(run: Run, classifier: str, by: str) -> pd.DataFrame:
-    """The scores within each speaker, gender, session or cue category."""
+    """The scores within each fold, speaker, gender, session or cue category."""
     if by not in slice_columns(run):
         raise SercueError(f"This run can be sliced by {', '.join(slice_columns(run))}, not {by!r}.")
-    groups, values = pd.factorize(run.clips[by].where(run.scored(classifier)), sort=True)
-    matrices = confusions(run.clips, classifier, run.outputs(classifier), groups)[: len(values)]
-    columns = {"clips": matrices.sum(axis=(1, 2)), **summarise(matrices)}
-    table = pd.DataFrame(columns, index=pd.Index(values, name=by))
+    groups, values = pd.factorize(run.clips[by], sort=by != "fold")
+    table = _by_group(run, classifier, groups)[: len(values)].set_axis(pd.Index(values, name=by))
+    table = table[table["clips"] > 0]
     if by.endswith("_category"):  # from low to high rather than by the alphabet
         medians = run.clips.groupby(by)[by.removesuffix("_category")].median()
         return table.loc[medians[table.index].sort_values().index]
     return table
+
+
+def by_fold(run: Run, classifier: str) -> pd.DataFrame:
+    return slices(run, classifier, "fold")
+
+
+def table(run: Run) -> pd.DataFrame:
+    """The scores of each classifier that can be scored."""
+    whole = np.zeros(len(run.clips), np.intp)
+    lines = {name: _by_group(run, name, whole) for name in run.scored_classifiers}
+    return pd.concat(lines, names=["classifier"]).droplevel(1) if lines else pd.DataFrame()
+
+
+def column_title(column: str) -> str:
+    if column.startswith(CCC_PREFIX):
+        return f"CCC, {column.removeprefix(CCC_PREFIX)}"
+    return METRICS.get(column, column.capitalize())
+
+
+def to_json(run: Run) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name in run.scored_classifiers:
+        labelled = run.is_labelled and run.outputs(name)
+        counted = {"clips": int(run.answered(name).sum())}
+        found[name] = score(run, name).to_json() if labelled else counted
+        found[name] |= row_to_json(pd.Series(concordance.ccc(run, name)).add_prefix(CCC_PREFIX))
+    return found
+
+
+def row_to_json(line: pd.Series) -> dict[str, Any]:
+    """The metrics in a row of a table of scores."""
+    values = {name: None if np.isnan(value) else float(value) for name, value in line.items()}
+    ccc = {x.removeprefix(CCC_PREFIX): y for x, y in values.items() if x.startswith(CCC_PREFIX)}
+    return {x: values[x] for x in METRICS if x in values} | ({"ccc": ccc} if ccc else {})
+
+
+def _by_group(run: Run, classifier: str, groups: NDArray[np.intp]) -> pd.DataFrame:
+    count, labels = groups.max(initial=0) + 1, run.outputs(classifier)
+    columns: dict[str, Any] = {}
+    counted = run.scored(classifier) if labels and run.is_labelled else run.answered(classifier)
+    columns["clips"] = pd.Series(np.bincount(groups[counted & (groups >= 0)], minlength=count))
+    if labels and run.is_labelled:
+        matrices = confusions(run.clips, classifier, labels, np.where(counted, groups, -1))
+        columns |= {name: pd.Series(values) for name, values in summarise(matrices).items()}
+    for scale, values in concordance.by_group(run, classifier, groups).items():
+        columns[CCC_PREFIX + scale] = pd.Series(values)
+    return pd.DataFrame(columns)
 
 
 def confusions(
@@ -140,7 +184,7 @@ def confusions(
     """One matrix for each group of clips. Clips in group -1 are left out."""
     shape = (int(groups.max(initial=0)) + 1, len(labels), len(labels))
     cells = np.stack([groups, *(label_codes(clips[name], labels) for name in ("label", column))])
-    flat = np.ravel_multi_index(tuple(cells[:, groups >= 0]), shape)
+    flat = np.ravel_multi_index(tuple(cells[:, groups >= 0]), shape) if labels else groups[:0]
     return np.bincount(flat, minlength=np.prod(shape)).reshape(shape)
 
 
@@ -162,30 +206,9 @@ def summarise(matrices: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
         }
 
 
-def independent_groups(clips: pd.DataFrame) -> tuple[str, NDArray[np.intp]]:
-    """The largest unit that the clips have enough of, and each clip's group."""
-    unit = next((x for x in ("speaker", "dialogue") if clips[x].nunique() >= _FEWEST_UNITS), "clip")
-    if unit == "clip":
-        codes = np.arange(len(clips))
-    else:
-        codes = pd.factorize(clips[unit], use_na_sentinel=False)[0]
-    # Random bundles of units vary as the units do, and keep the work bounded.
-    bundles = np.random.default_rng(0).permutation(codes.max(initial=0) + 1) % _MOST_UNITS
-    return unit, bundles[codes]
-
-
 def resample(matrices: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
-    """Metrics of groups drawn with replacement. The fixed seed pairs the draws of two calls."""
-    count = len(matrices)
-    drawn = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
-    cells = (drawn + count * np.arange(RESAMPLES)[:, None]).ravel()
-    weights = np.bincount(cells, minlength=drawn.size).reshape(drawn.shape)
-    return summarise(np.tensordot(weights.astype(float), matrices.astype(float), axes=1))
-
-
-def central_range(values: NDArray[np.float64]) -> tuple[float, float]:
-    low, high = pd.Series(values).quantile([0.025, 0.975])
-    return low, high
+    """Metrics of groups drawn with replacement."""
+    return summarise(resampled_sums(matrices))
 
 
 def _merged_name(label: str, labels: tuple[str, ...]) -> str:

@@ -1,8 +1,9 @@
 """A run: what was evaluated and how, with one row for each clip."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,12 @@ from numpy.typing import NDArray
 
 from sercue.errors import SercueError
 
-VOTES_PREFIX = "votes_"
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+VOTES_PREFIX, RATED_PREFIX = "votes_", "rated_"
+DIMENSIONS = ("valence", "activation", "dominance")  # every run has a column for each
+INTERNAL_COLUMNS = ("key", "scale", "level_shift")
 UNREAD = "it cannot read the language that is spoken"
 _PROTOCOL_MEANINGS = {
     "alone": "each voice is judged by the model's own thresholds, at an estimated level",
@@ -51,6 +57,36 @@ class RunInfo:
     note: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     excluded: dict[str, int] = field(default_factory=dict)  # by the corpus itself, per reason
+    ratings: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the scales of a classifier
+    titles: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # the option that added one
+    marks: dict[str, tuple[str, ...]] = field(default_factory=dict)  # on a classifier's scores
+    abstentions: dict[str, str] = field(default_factory=dict)  # why one may give no prediction
+    model_folder: str | None = None  # None: the model is known by its name
+    precision: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    owner: str = ""  # on a public page, the one visitor who may see it
+
+    def title_of(self, classifier: str) -> str:
+        return self.titles.get(classifier, classifier)
+
+    def why_silent(self, classifier: str) -> str:
+        return self.abstentions.get(classifier, "the run holds none")
+
+    def without_paths(self) -> Self:
+        """For other machines and other people. Of a file or a folder, only the name is left."""
+
+        def bare(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: bare(entry) for key, entry in value.items()}
+            if isinstance(value, list):
+                return list(map(bare, value))
+            return (
+                Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+            )
+
+        sources, options = bare(self.sources), bare(self.options)
+        return replace(self, root=None, model_folder=None, sources=sources, options=options)
 
     @property
     def classifiers(self) -> tuple[str, ...]:
@@ -63,13 +99,19 @@ class RunInfo:
 
     @property
     def title(self) -> str:
-        parts = [self.name, self.corpus, self.split, f"{len(self.labels)} labels", self.protocol]
+        parts = [
+            self.name,
+            self.corpus,
+            self.split,
+            f"{len(self.labels) or 'no'} labels",
+            self.protocol,
+        ]
         parts += ["Whisper's words"] if self.transcribed else []
         state = self.created[:16].replace("T", " ") if self.finished else "unfinished"
         return " · ".join(filter(None, [*parts, self.model, state]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     info: RunInfo
     clips: pd.DataFrame
@@ -94,6 +136,38 @@ class Run:
         columns = {probability_column(classifier, x): x for x in self.outputs(classifier)}
         return self.clips[list(columns)].rename(columns=columns)
 
+    def predicted(self, classifier: str, scale: str) -> pd.Series:
+        return self.clips[rating_column(classifier, scale)]
+
+    def rated(self, scale: str) -> pd.Series:
+        """The corpus's mean ratings; NaN where it has none."""
+        column = rated_column(scale)
+        return self.clips.reindex(columns=[column])[column].astype(float)
+
+    def scored_scales(self, classifier: str) -> tuple[str, ...]:
+        scales = self.info.ratings.get(classifier, ())
+        return tuple(scale for scale in scales if self.rated(scale).notna().any())
+
+    @property
+    def is_labelled(self) -> bool:
+        return bool(self.clips["label"].notna().any())
+
+    @property
+    def scored_classifiers(self) -> tuple[str, ...]:
+        """Those whose labels or ratings have something to be compared with."""
+        labelled, outputs = self.is_labelled, self.info.outputs
+        return tuple(x for x in outputs if (labelled and outputs[x]) or self.scored_scales(x))
+
+    def folds(self) -> dict[str, "Run"]:
+        """The parts of a cross-validated run, and otherwise none."""
+        parts = self.clips.groupby("fold", sort=False) if "fold" in self.clips else ()
+        return {name: Run(self.info, clips) for name, clips in parts}
+
+    def answered(self, classifier: str) -> pd.Series:
+        scales = self.info.ratings.get(classifier, ())
+        columns = [classifier, *(rating_column(classifier, scale) for scale in scales)]
+        return self.clips[columns].notna().any(axis=1)
+
     def votes(self) -> pd.DataFrame:
         votes = self.clips.filter(regex=f"^{VOTES_PREFIX}").fillna(0)
         return votes.rename(columns=lambda column: column.removeprefix(VOTES_PREFIX))
@@ -111,7 +185,8 @@ class Run:
         return self.scored(classifier) & (self.clips[classifier] != self.clips["label"])
 
     def missing_labels(self, classifier: str) -> tuple[str, ...]:
-        return tuple(sorted(set(self.clips["label"].unique()) - set(self.outputs(classifier))))
+        outputs, present = self.outputs(classifier), self.clips["label"].dropna().unique()
+        return tuple(sorted(set(present) - set(outputs))) if outputs else ()
 
     def caveats(self, classifiers: Sequence[str] = ()) -> list[str]:
         """What a reader must know before quoting these classifiers' scores, or the whole run's."""
@@ -120,7 +195,7 @@ class Run:
         lines = [f"Protocol {info.protocol}" + (f": {meaning}." if meaning else "."), info.note]
         if info.transcribed:
             lines.append("The words are Whisper's, and no earlier turns are given.")
-        elif info.protocol == "alone" and "speechcue" in info.outputs:
+        elif info.protocol == "alone" and info.labels and clips["prompt"].notna().any():
             lines.append(
                 "Unlike an upload, a clip comes with any transcript, earlier turns and speaker's "
                 "name that the corpus has."
@@ -143,14 +218,49 @@ class Run:
                     f"{clips['label'].isin(missing).sum():,} of the clips. "
                     "Train on this corpus to cover them."
                 )
-            unanswered = clips[classifier].isna().sum()
-            if unanswered and clips["language"].notna().any():
-                lines.append(f"{classifier} gave no verdict on {unanswered:,} clips: {UNREAD}.")
+            if unanswered := (~self.answered(classifier)).sum():
+                why = info.why_silent(classifier)
+                lines.append(f"{classifier} gave no verdict on {unanswered:,} clips: {why}.")
+            lines += [f"{classifier}: {mark}" for mark in info.marks.get(classifier, ())]
         if duplicates := clips["duplicate_of"].notna().sum():
             lines.append(f"Clips with the same audio as another one: {duplicates:,}.")
-        if "original_label" in clips and (n := (clips["label"] != clips["original_label"]).sum()):
+        if "original_label" in clips and (n := _changed(clips["label"], clips["original_label"])):
             lines.append(f"Scored with corrected labels: {n:,} differ from the corpus's.")
         return [line for line in lines if line]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each clip, with its cues and every classifier's predictions."""
+        return self.clips.drop(columns=list(INTERNAL_COLUMNS)).set_index("id")
+
+    def scores(self) -> pd.DataFrame:
+        """A row for each classifier."""
+        from sercue.evaluation import metrics
+
+        return metrics.table(self)
+
+    def plot(self, classifier: str | None = None) -> "go.Figure":
+        """A classifier's confusion matrix, by default the last one's."""
+        from sercue.evaluation import figures, metrics
+
+        labelling = [name for name in self.scored_classifiers if self.outputs(name)]
+        if not (self.is_labelled and labelling):
+            raise SercueError("A confusion matrix needs labels, and predictions of them.")
+        return figures.confusion(metrics.score(self, classifier or labelling[-1]))
+
+    def __repr__(self) -> str:
+        return f"<Run {self.info.id}: {len(self.clips):,} clips; {', '.join(self.info.outputs)}>"
+
+
+def _changed(new: pd.Series, old: pd.Series) -> int:
+    return int((new.notna() & (new != old)).sum())
+
+
+def rating_column(classifier: str, scale: str) -> str:
+    return f"{classifier}_r_{scale}"
+
+
+def rated_column(scale: str) -> str:
+    return scale if scale in DIMENSIONS else RATED_PREFIX + scale
 
 
 def probability_column(classifier: str, label: str) -> str:

@@ -15,10 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sercue import storage
+from sercue.classifiers.registry import BUILT_IN_TITLES
 from sercue.errors import SercueError
-from sercue.evaluation.runs import Run, RunInfo, Skipped
+from sercue.evaluation.runs import UNREAD, Run, RunInfo, Skipped
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = storage.ASSETS / "runs"
 
 
@@ -71,7 +72,9 @@ def save(run: Run) -> Run:
 
 def write_portable(run: Run, path: Path, *, note: str = "") -> None:
     """A copy for other machines. It names no folder, so its audio is found by clip id."""
-    write_run(replace(run, info=replace(run.info, root=None, note=note or run.info.note)), path)
+    write_run(
+        replace(run, info=replace(run.info.without_paths(), note=note or run.info.note)), path
+    )
 
 
 def delete_run(run_id: str) -> None:
@@ -135,11 +138,19 @@ def _cached_info(path: Path, stamp: tuple[int, int, int]) -> RunInfo:
 
 def _parse_info(path: Path, schema: pa.Schema) -> RunInfo:
     fields = json.loads(schema.metadata[b"sercue"])
-    storage.check_version(path, found=fields.pop("format_version"), supported=FORMAT_VERSION)
+    storage.check_version(
+        path, found=(found := fields.pop("format_version")), supported=FORMAT_VERSION
+    )
+    if found == 1:  # which knew only the built-in classifiers' titles, and one reason to abstain
+        fields |= {
+            "titles": BUILT_IN_TITLES,
+            "abstentions": dict.fromkeys(fields["outputs"], UNREAD),
+        }
+    for name in ("outputs", "ratings", "marks"):
+        fields[name] = {key: tuple(values) for key, values in fields.get(name, {}).items()}
     fields.update(
         id=path.stem,
         labels=tuple(fields["labels"]),
-        outputs={name: tuple(labels) for name, labels in fields["outputs"].items()},
         seen_speakers=tuple(fields["seen_speakers"]),
         skipped=tuple(Skipped(**entry) for entry in fields["skipped"]),
     )

@@ -62,7 +62,7 @@ def write_space(
     """With a corpus, bundle `run`, or else its latest run, and that run's clips."""
     if folder.exists() and any(folder.iterdir()):
         raise SercueError(f"{folder} is not empty. Give a new folder.")
-    bases = sorted({x for m in models for x in (m.whisper_kan.encoder.name, m.speechcue.base)})
+    bases = sorted({x for m in models for x in m.base_models})
     if local := [name for name in bases if Path(name).expanduser().is_dir()]:
         raise SercueError(f"A Space cannot reach the base model {local[0]}. Train on a Hub name.")
     bundled = _choose_run(corpus, run) if corpus else None
@@ -112,7 +112,7 @@ def _copy_program(draft: Path, zerogpu: bool) -> None:
 def _copy_model(model: Model, destination: Path) -> None:
     destination.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(model.folder / MANIFEST, destination / MANIFEST)
-    for part in (model.whisper_kan, model.speechcue):
+    for part in model.parts.values():
         if part.weights:
             weights = model.weights(part)
             shutil.copytree(weights, destination / weights.name, dirs_exist_ok=True)
@@ -137,6 +137,6 @@ def _readme(bases: Sequence[str], credit: str, zerogpu: bool) -> str:
         python=_ZEROGPU_PYTHON if zerogpu else _PYTHON,
         gradio=metadata.version("gradio"),
         models=json.dumps(bases),
-        about=sercue.__doc__,
+        about=(sercue.__doc__ or "").partition("\n")[0],
         credit=credit,
     )

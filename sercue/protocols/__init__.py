@@ -3,21 +3,9 @@
 from sercue.protocols.requests import (
     PROTOCOLS,
     default_protocol,
-    fit_thresholds,
-    measure_clips,
     plan,
     requests_for,
     with_context_cues,
-    with_cues,
 )
 
-__all__ = [
-    "PROTOCOLS",
-    "default_protocol",
-    "fit_thresholds",
-    "measure_clips",
-    "plan",
-    "requests_for",
-    "with_context_cues",
-    "with_cues",
-]
+__all__ = ["PROTOCOLS", "default_protocol", "plan", "requests_for", "with_context_cues"]

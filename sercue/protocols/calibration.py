@@ -8,18 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import safetensors.numpy
 
 from sercue import storage
 from sercue.analysis import Analyzer
-from sercue.classifiers.models import HEAD_FILE
-from sercue.classifiers.whisper_kan.adaptation import guided_offset
+from sercue.classifiers.interface import Adaptable
 from sercue.cues import CUES, Measurements
 from sercue.cues.measuring import AudioSource
 from sercue.cues.thresholds import GROUPS, OVERALL
 from sercue.errors import SercueError
 from sercue.results import Request, Vector
-from sercue.storage import cache
 
 FORMAT_VERSION = 2  # raise it with CUES_VERSION
 FEWEST_RECORDINGS = 3
@@ -52,8 +49,12 @@ class Calibration:
         return [PITCH_ONLY] if math.isfinite(self.usual.pitch) and not self.usual.voice else []
 
     def apply(self, request: Request, analyzer: Analyzer) -> Request:
-        centre, shared = _centre(analyzer), analyzer.model.thresholds
-        if self.encoder != _encoder(analyzer) or self.centre.shape != centre.shape:
+        adaptable: Adaptable = analyzer.find(Adaptable)
+        centre, shared = adaptable.centre, analyzer.model.thresholds
+        if (
+            self.encoder != analyzer.model.encoder.embedding_space
+            or self.centre.shape != centre.shape
+        ):
             raise SercueError(
                 f"This calibration was made for another model than {analyzer.model.name}. "
                 "Choose that model, or calibrate again."
@@ -104,18 +105,19 @@ def calibrate(analyzer: Analyzer, recordings: Mapping[str, AudioSource]) -> Cali
     """`recordings` has one clip for each label of SCRIPT, or for at least three of them."""
     if len(recordings) < FEWEST_RECORDINGS:
         raise SercueError(f"Calibration needs at least {FEWEST_RECORDINGS} recordings.")
+    adaptable: Adaptable = analyzer.find(Adaptable)
     clips = {}
     for label, recording in recordings.items():
         try:
-            clips[label] = analyzer.analyze(Request(recording, classifiers=("whisper_kan",)))
+            clips[label] = analyzer.analyze(Request(recording, classifiers=(adaptable.name,)))
         except SercueError as error:
             raise SercueError(f"The {label} recording: {error}") from error
     return Calibration(
         clips["neutral"].measurements if "neutral" in clips else _UNKNOWN,
         analyzer.model.thresholds.group_of([clip.measurements for clip in clips.values()]),
-        guided_offset(analyzer, np.array([c.embedding for c in clips.values()]), list(clips)),
-        _centre(analyzer),
-        _encoder(analyzer),
+        adaptable.offset(np.array([c.embedding for c in clips.values()]), list(clips)),
+        adaptable.centre,
+        analyzer.model.encoder.embedding_space,
     )
 
 
@@ -129,13 +131,3 @@ def _from_version_1(stored: Mapping[str, Any]) -> dict[str, Any]:
         return {"usual": {}, "group": OVERALL}
     pitch = table["pitch"][1]
     return {"usual": {"pitch": pitch}, "group": "male" if pitch < _DEEP_HERTZ else "female"}
-
-
-def _centre(analyzer: Analyzer) -> Vector:
-    """Read from the file, since cues are shown before any network is loaded."""
-    folder = analyzer.model.weights(analyzer.model.whisper_kan)
-    return safetensors.numpy.load_file(folder / HEAD_FILE)["centre"]
-
-
-def _encoder(analyzer: Analyzer) -> str:
-    return cache.key(replace(analyzer.model.whisper_kan.encoder, name=""))[:16]

@@ -10,17 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sercue import analysis
 from sercue.analysis import Analyzer
+from sercue.classifiers.interface import Adaptable
 from sercue.classifiers.speechcue.prompt import recent
-from sercue.classifiers.whisper_kan.adaptation import embedding_offset, plainness
 from sercue.corpora import Corpus
+from sercue.corpora.measuring import fit_thresholds, measure_clips, tabled_cues
 from sercue.corpora.splits import Split
-from sercue.cues import CUES, Measurements, Thresholds
-from sercue.cues.measuring import MeasuredClip
+from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.results import Analysis, Progress, Request, Turn
-from sercue.runtime import parallel
 
 PROTOCOLS = ("alone", "corpus", "adapted")
 ADAPTATION_CLIPS = 200  # more of a speaker's clips than this change nothing but the wait
@@ -80,42 +78,11 @@ def requests_for(
             speaker=clip.speaker,
             group=clip.gender if thresholds else None,
             thresholds=thresholds,
-            measurements=None if has_audio else Measurements(*(getattr(clip, c) for c in CUES)),
+            measurements=None if has_audio else tabled_cues(clip),
+            clip_id=clip.id,
             **options,
         )
     return requests
-
-
-def measure_clips(
-    corpus: Corpus, clips: pd.DataFrame, progress: Progress | None = None
-) -> dict[str, MeasuredClip]:
-    """The cues of each clip that can be read, by id."""
-    measured: dict[str, MeasuredClip] = {}
-    for start in range(0, len(clips), size := parallel.CLIPS_PER_STEP):
-        requests = requests_for(corpus, clips[start : start + size].assign(dialogue=None))
-        for clip_id, clip in zip(requests, analysis.measure(list(requests.values())), strict=True):
-            if isinstance(clip, MeasuredClip):
-                measured[clip_id] = replace(clip, speech=None)
-        if progress:
-            progress("Measuring cues", min(start + size, len(clips)), len(clips))
-    return measured
-
-
-def with_cues(
-    corpus: Corpus, clips: pd.DataFrame, progress: Progress | None = None
-) -> pd.DataFrame:
-    """The clips that can be read, with their measurements in a column `cues`."""
-    measured = measure_clips(corpus, clips, progress)
-    clips = clips[clips.id.isin(measured)]
-    return clips.assign(cues=[measured[clip_id].measurements for clip_id in clips.id])
-
-
-def fit_thresholds(
-    corpus: Corpus, clips: pd.DataFrame, progress: Progress | None = None
-) -> Thresholds:
-    """Per speaker and per gender, on the measured level."""
-    clips = with_cues(corpus, clips, progress)
-    return Thresholds.fit(list(clips.cues), speakers=list(clips.speaker), groups=list(clips.gender))
 
 
 def with_context_cues(
@@ -177,14 +144,17 @@ def _adapted(
         for clip in clips.itertuples():
             adapted[clip.id] = replace(requests[clip.id], thresholds=thresholds, group=clip.gender)
         return adapted
+    adaptable: Adaptable = analyzer.find(Adaptable)
     for speaker, own in clips.groupby("speaker"):
         known = own.sample(min(len(own), ADAPTATION_CLIPS), random_state=0).id
-        bare = (Request(requests[x].audio, classifiers=("whisper_kan",)) for x in known)
+        bare = (Request(requests[x].audio, classifiers=(adaptable.name,)) for x in known)
         if heard := [x for x in analyzer.analyze_many(bare) if isinstance(x, Analysis)]:
-            offset = embedding_offset(analyzer, np.array([clip.embedding for clip in heard]))
+            offset = adaptable.offset(np.array([clip.embedding for clip in heard]))
             heard = [analyzer.revise(clip, offset=offset) for clip in heard]
             thresholds = analyzer.model.thresholds.centred_on(
-                [clip.measurements for clip in heard], list(map(plainness, heard)), speaker=speaker
+                [clip.measurements for clip in heard],
+                list(map(adaptable.plainness, heard)),
+                speaker=speaker,
             )
             for clip_id in own.id:
                 adapted[clip_id] = replace(requests[clip_id], thresholds=thresholds, offset=offset)

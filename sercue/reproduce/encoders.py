@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 from torch import Tensor, nn
 
 from sercue import storage
-from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.label_scorer import LabelScorer
 from sercue.classifiers.speechcue.training.adapter import with_lora
 from sercue.cues import measuring
 from sercue.reproduce.rows import Row

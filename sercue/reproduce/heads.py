@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from sercue.analysis import Analyzer
-from sercue.classifiers.networks import load_whisper
+from sercue.classifiers.whisper_kan.training import recipe
 from sercue.reproduce import classical
 from sercue.reproduce.rows import Row
 from sercue.reproduce.study import Outcome, Study
-from sercue.training.trainer import train_kan
+from sercue.training.data import from_materials
+from sercue.whisper.model import load_whisper
 
 
 def run(study: Study, row: Row, seed: int) -> Outcome:
@@ -15,7 +16,7 @@ def run(study: Study, row: Row, seed: int) -> Outcome:
     whisper = load_whisper(options.whisper, options.precision)  # held, so that it loads once
     if row.as_paper:
         options = replace(options, layers=(whisper.depth,), exact=True, plain=True, copies=0)
-    kan = train_kan([study.material], study.scratch, options, study.progress)
+    kan = recipe.train(from_materials([study.material], options, study.progress), study.scratch)
     model = replace(study.reader.model, folder=study.scratch, whisper_kan=kan, combined={})
     analyzer = Analyzer(model, precision=options.precision)
     parts = [study.read(clips, row, analyzer, ("whisper_kan",)) for clips in study.parts()]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from sercue.training.options import TrainingOptions
+from sercue.classifiers.training_options import TrainingOptions
 
 
 @dataclass(frozen=True)

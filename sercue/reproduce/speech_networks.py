@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel
 
 from sercue.audio import SAMPLE_RATE, Samples
-from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.label_scorer import LabelScorer
 from sercue.errors import SercueError
 from sercue.runtime import hub
 

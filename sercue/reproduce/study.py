@@ -10,8 +10,10 @@ import pandas as pd
 from sercue import protocols
 from sercue.analysis import Analyzer
 from sercue.classifiers.speechcue.training.examples import Example
+from sercue.classifiers.training_set import Material
 from sercue.corpora import Corpus
 from sercue.corpora.iemocap import is_iemocap
+from sercue.corpora.measuring import fit_thresholds
 from sercue.corpora.splits import RANDOM, Split, make_split, split_names
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
@@ -68,12 +70,12 @@ class Study:
         return tuple(label for label in self.corpus.labels if label in present)
 
     @cached_property
-    def material(self) -> data.Material:
-        return data.Material(self.corpus, self.split.train, self.split.validation).only(self.labels)
+    def material(self) -> Material:
+        return Material(self.corpus, self.split.train, self.split.validation).only(self.labels)
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        return protocols.fit_thresholds(self.corpus, self.split.train, self.progress)
+        return fit_thresholds(self.corpus, self.split.train, self.progress)
 
     @cached_property
     def reader(self) -> Analyzer:
@@ -119,7 +121,8 @@ class Study:
             clips = clips.assign(text="", dialogue=None)
         requests = protocols.requests_for(
             self.corpus, clips, self.thresholds,
-            labels=self.labels, classifiers=classifiers, protocol=PROTOCOL, variant=row.variant,
+            labels=self.labels, classifiers=classifiers, needs=() if classifiers else ("words",),
+            protocol=PROTOCOL, variant=row.variant,
             classes=row.classes, context_cues=row.context_cues,
             context_cue_turns=row.context_cue_turns,
         )  # fmt: skip

@@ -86,7 +86,9 @@ def _cached(name: str) -> Path | None:
         folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
     except (LocalEntryNotFoundError, FileNotFoundError):
         return None
-    described = all(any(folder.glob(file)) for file in ("config.json", "tokenizer*.json"))
+    config = folder / "config.json"
+    classifies = config.exists() and b'Classification"' in config.read_bytes()
+    described = config.exists() and any(folder.glob("*processor*" if classifies else "tokenizer*"))
     weighted = any(_is_whole(folder / file) for file in ("model.safetensors", "pytorch_model.bin"))
     return folder if described and weighted else None
 

@@ -184,7 +184,7 @@ class _Int8Linear(nn.Module):
         if x.numel() == x.shape[-1]:
             return torch.ops.quantized.linear_dynamic(x, self.packed).add_(self.bias)
         size = torch.maximum(x.amax(-1, True), -x.amin(-1, True)).clamp_(min=1e-8)
-        # A fixed grid rounds a row the same whatever is beside it. The centre is on that grid:
+        # A fixed grid keeps each row batch-invariant. The centre is on that grid:
         # most values after a GELU are near it, and would otherwise all be rounded one way.
         product = _on_fixed_grid(x.div_(size), 1 / 127, 128, self.packed)
         return torch.addcmul(self.bias, product, size, out=product)

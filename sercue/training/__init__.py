@@ -1,7 +1,7 @@
-"""Fits thresholds, the KAN and the LoRA adapter."""
+"""Turns corpora into training sets, and those into models."""
 
+from sercue.classifiers.training_options import TrainingOptions
 from sercue.training.estimate import estimate_seconds
-from sercue.training.options import TrainingOptions
 from sercue.training.trainer import check, train
 
 __all__ = ["TrainingOptions", "check", "estimate_seconds", "train"]

@@ -1,43 +1,49 @@
 """Turns corpora into what each classifier trains on. Test clips are never read."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from sercue import protocols
 from sercue.analysis import Analyzer
-from sercue.classifiers.models import DIGEST_DIGITS, TrainingData
-from sercue.classifiers.speechcue.training.examples import Example
+from sercue.classifiers.models import DEFAULT_MODEL, Model
+from sercue.classifiers.training_options import CorpusSplit, TrainingOptions
+from sercue.classifiers.training_set import Material, TrainingSet
 from sercue.corpora import Corpus, open_corpus
+from sercue.corpora.measuring import fit_thresholds
 from sercue.corpora.splits import Split, carve_validation, make_split, subset
 from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.results import Analysis, Failure, Progress, Request
-from sercue.training.options import CorpusSplit, TrainingOptions
 
 
-@dataclass(frozen=True, eq=False)
-class Material:
-    """The clips of one corpus that may be learnt from."""
+def training_set(
+    sources: Sequence[CorpusSplit], options: TrainingOptions, progress: Progress | None = None
+) -> TrainingSet:
+    return from_materials(materials(sources, options), options, progress, everyday(options))
 
-    corpus: Corpus
-    train: pd.DataFrame
-    validation: pd.DataFrame
-    weight: float = 1.0  # of each clip, for Whisper-KAN
 
-    def only(self, labels: Sequence[str]) -> "Material":
-        train, validation = (c[c.label.isin(labels)] for c in (self.train, self.validation))
-        return replace(self, train=train, validation=validation)
-
-    def record(self) -> TrainingData:
-        corpus, clips = self.corpus, pd.concat([self.train, self.validation])
-        heard = protocols.measure_clips(corpus, clips).values()
-        digests = sorted({clip.digest[:DIGEST_DIGITS] for clip in heard if clip.digest})
-        speakers = sorted(set(clips.speaker.dropna()))
-        return TrainingData(
-            corpus.name, corpus.format, len(self.train), speakers, " ".join(digests)
+def from_materials(
+    found: Sequence[Material],
+    options: TrainingOptions,
+    progress: Progress | None = None,
+    ordinary: Sequence[Material] = (),
+) -> TrainingSet:
+    def analyses(
+        material: Material, clips: pd.DataFrame, model: Model | str = DEFAULT_MODEL, **wanted: Any
+    ) -> list[tuple[Any, Analysis]]:
+        analyzer, wanted = (
+            Analyzer(model, precision=options.precision),
+            {"classifiers": (), **wanted},
         )
+        planned = _requests(material, clips, options, analyzer.model.thresholds).values()
+        results = analyzed(analyzer, [replace(x, **wanted) for x in planned], progress)
+        pairs = zip(clips.itertuples(), results, strict=True)
+        return [(clip, result) for clip, result in pairs if isinstance(result, Analysis)]
+
+    return TrainingSet(found, ordinary, options, analyses, progress)
 
 
 def materials(sources: Sequence[CorpusSplit], options: TrainingOptions) -> list[Material]:
@@ -87,39 +93,19 @@ def _learnable(corpus: Corpus, split: Split, *, holds_out: bool) -> Split:
     return replace(split, train=train, validation=validation)
 
 
-def requests(
+def _requests(
     material: Material, clips: pd.DataFrame, options: TrainingOptions, alone: Thresholds
 ) -> dict[str, Request]:
     """The clips as the training protocol presents them."""
     corpus, thresholds = material.corpus, None
     if options.protocol == "corpus" or not corpus.has_audio:
-        thresholds = protocols.fit_thresholds(corpus, material.train)
+        thresholds = fit_thresholds(corpus, material.train)
     found = protocols.requests_for(
         corpus, clips, thresholds,
         variant=options.variant or "description", classes=options.classes,
         context_cues=options.context_cues, context_cue_turns=options.context_cue_turns,
     )  # fmt: skip
     return protocols.with_context_cues(corpus, found, alone) if options.context_cues else found
-
-
-def examples(
-    analyzer: Analyzer,
-    material: Material,
-    clips: pd.DataFrame,
-    options: TrainingOptions,
-    progress: Progress | None = None,
-) -> list[Example]:
-    clips = clips.sort_values(["dialogue", "turn"], kind="stable")
-    planned = requests(material, clips, options, analyzer.model.thresholds)
-    read = [replace(request, classifiers=()) for request in planned.values()]
-    return [
-        Example(
-            result.request, result.transcript or "", result.readings, clip.label,
-            f"{material.corpus.name} {clip.dialogue or clip.id}",
-        )
-        for clip, result in zip(clips.itertuples(), analyzed(analyzer, read, progress), strict=True)
-        if isinstance(result, Analysis)
-    ]  # fmt: skip
 
 
 def analyzed(

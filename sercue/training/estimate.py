@@ -6,30 +6,30 @@ from collections.abc import Sequence
 
 import torch
 
+from sercue.classifiers.interface import Trainable
+from sercue.classifiers.models import open_model
+from sercue.classifiers.training_options import CorpusSplit, TrainingOptions
+from sercue.classifiers.training_set import TrainingSet
 from sercue.runtime import precision
-from sercue.training import data
-from sercue.training.options import CorpusSplit, TrainingOptions
+from sercue.training.data import training_set
+from sercue.training.trainer import due
 
-# Of the shipped base models; larger ones take longer in proportion.
-ENCODER_OPERATIONS_PER_CLIP = 2 * 70e6 * 200
-LLM_OPERATIONS_PER_TARGET = 5 * 106e6 * 50
-LARGE_ENCODER = 6
 SECONDS_TO_MEASURE = 0.03
 SECONDS_TO_START = 20
 
 
 def estimate_seconds(sources: Sequence[CorpusSplit], options: TrainingOptions) -> float:
     """With nothing cached. Good to a factor of about two."""
-    materials = data.materials(sources, options)
-    clips = [(len(m.train) + len(m.validation), m.corpus.has_audio) for m in materials]
-    heard = sum(count for count, has_audio in clips if has_audio)
-    operations = 0.0
-    if "whisper_kan" in options.classifiers:
-        size = LARGE_ENCODER if "large" in options.whisper else 1
-        padding = 8 if options.exact else 1
-        operations += heard * (1 + options.copies) * ENCODER_OPERATIONS_PER_CLIP * size * padding
-    if "speechcue" in options.classifiers:
-        operations += sum(count for count, _ in clips) * options.epochs * LLM_OPERATIONS_PER_TARGET
+    data = training_set(sources, options)
+    classifiers = due(open_model(), data)
+    return seconds_for(classifiers, data, [1] * len(classifiers))
+
+
+def seconds_for(
+    classifiers: Sequence[Trainable], data: TrainingSet, repeats: Sequence[float]
+) -> float:
+    heard = sum(len(material.train) + len(material.validation) for material in data.with_audio)
+    operations = sum(x.operations(data) * n for x, n in zip(classifiers, repeats, strict=True))
     return SECONDS_TO_START + heard * SECONDS_TO_MEASURE + operations / matrix_rate()
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from sercue.classifiers.interface import ExplainsEmbedding
+from sercue.errors import SercueError
 from sercue.ui.clip_view import Json, contours_value, predictions_value
 from sercue.ui.visit import Bench, Visit, closed_panel
 from sercue.ui.widgets import widget
@@ -15,18 +17,19 @@ def build(bench: Bench) -> None:
 
 
 def look_inside(visit: Visit) -> Iterator[tuple[Json]]:
-    from sercue.classifiers.whisper_kan import (
-        explain,  # it imports torch, which the page starts without
-    )
-
     analyzer, analysis = visit.judged()
+    explained: ExplainsEmbedding = analyzer.find(ExplainsEmbedding)
+    if not explained.labels:
+        raise SercueError(f"{explained.title} predicts only ratings in this model.")
     yield ({"pending": True},)
-    prediction = predictions_value(analysis)["whisper_kan"]
+    assert analysis.speech
+    prediction = predictions_value(analysis)[explained.name]
+    whisper, text = analyzer.listener.embedder.whisper, analysis.transcript or ""
     value = contours_value(analysis) | {
         "prediction": prediction,
         "label": prediction["label"],
-        "moments": [asdict(moment) for moment in explain.moments(analyzer, analysis)],
-        "words": [asdict(word) for word in explain.words(analyzer, analysis)],
-        "curves": [asdict(curve) for curve in explain.curves(analyzer, analysis)],
+        "moments": [asdict(moment) for moment in explained.moments(analysis)],
+        "words": [asdict(word) for word in whisper.time_words(analysis.speech.samples, text)],
+        "curves": [asdict(curve) for curve in explained.curves(analysis)],
     }
     yield (value,)

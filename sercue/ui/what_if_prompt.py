@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from sercue.classifiers.speechcue.contributions import leave_one_out
+from sercue.classifiers.interface import ReadsPrompt
 from sercue.cues import CATEGORIES, CUES
 from sercue.results import Analysis
 from sercue.storage import limits
@@ -79,19 +79,19 @@ def rescore(
         context=parse_turns(turns),
         variant=variant,
         readings=readings,
-        classifiers=("speechcue",),
+        classifiers=(_reader(visit).name,),
     )
     yield (_answer(visit, original, changed),)
 
 
 def weigh(visit: Visit) -> Iterator[tuple[Json]]:
-    analyzer, analysis = visit.judged()[0], visit.what_if
+    reader, analysis = _reader(visit), visit.what_if
     if analysis is None:
         yield ({},)
         return
-    value: Json = {"label": analysis.predictions["speechcue"].label, "parts": []}
+    value: Json = {"label": analysis.predictions[reader.name].label, "parts": []}
     yield (value | {"pending": True},)
-    for contribution in leave_one_out(analyzer, analysis):
+    for contribution in reader.contributions(analysis):
         if visit.what_if is not analysis:
             return
         value["parts"] = [*value["parts"], asdict(contribution)]
@@ -99,15 +99,20 @@ def weigh(visit: Visit) -> Iterator[tuple[Json]]:
     yield (value,)
 
 
+def _reader(visit: Visit) -> ReadsPrompt:
+    return visit.judged()[0].find(ReadsPrompt)
+
+
 def _answer(visit: Visit, original: Analysis, changed: Analysis) -> Json:
-    why = changed.withheld.get("speechcue")
+    reader = _reader(visit)
+    why = changed.withheld.get(reader.name)
     if visit.verdict and visit.verdict[1] is original:
         visit.what_if = None if why else changed
     value: Json = {"id": uuid.uuid4().hex}  # so that an equal answer is weighed too
     if why:
-        return value | {"problem": f"SpeechCueLLM gives no verdict. {why}"}
+        return value | {"problem": f"{reader.title} gives no verdict. {why}"}
     return value | {
-        "original": predictions_value(original).get("speechcue"),
-        "changed": predictions_value(changed)["speechcue"],
+        "original": predictions_value(original).get(reader.name),
+        "changed": predictions_value(changed)[reader.name],
         "prompt": changed.prompt,
     }

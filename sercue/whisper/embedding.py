@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from sercue.audio import Samples
-from sercue.classifiers.models import ENCODER_VERSION, EncoderSettings
 from sercue.cues.measuring import TRIMMING_VERSION
 from sercue.errors import SercueError
 from sercue.results import Vector
@@ -15,6 +14,7 @@ from sercue.runtime.worker import in_turn
 from sercue.storage import cache
 from sercue.whisper.decoder import Transcript
 from sercue.whisper.model import Whisper
+from sercue.whisper.settings import ENCODER_VERSION, EncoderSettings
 
 
 @in_turn

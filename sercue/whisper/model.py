@@ -17,6 +17,7 @@ from sercue.audio import SAMPLE_RATE, Samples
 from sercue.errors import SercueError
 from sercue.runtime import hub
 from sercue.runtime import precision as precisions
+from sercue.runtime.loading import load_once
 from sercue.runtime.worker import in_turn
 from sercue.storage import ASSETS
 from sercue.whisper.alignment import Word, align
@@ -29,7 +30,7 @@ LONGEST_WINDOW = 29 * SAMPLE_RATE
 PAUSE_SEARCH = 8 * SAMPLE_RATE
 PAUSE = SAMPLE_RATE // 5
 GPU_BATCH_FRAMES = 24_000
-# Only int8 rounds a clip the same in any company, so in other formats a CPU takes each alone.
+# Only int8 is batch-invariant, so in other formats a CPU takes each alone.
 CPU_BATCH_FRAMES = {"int8": 512}
 
 
@@ -186,3 +187,9 @@ class Whisper:
             )
             self._decoder = decoder
         return self._decoder
+
+
+def load_whisper(name: str, precision: str | None = None) -> Whisper:
+    """The one copy of it that all models share."""
+    precision = precisions.choose(precision)
+    return load_once((name, precision), lambda: Whisper(name, precision=precision))

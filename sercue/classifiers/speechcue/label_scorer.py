@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 from collections.abc import Sequence
-from itertools import batched
+from itertools import batched, chain, count
 from typing import Any
 
 import torch
@@ -16,12 +16,13 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from sercue.classifiers.speechcue import prompt as prompts
 from sercue.classifiers.speechcue import tree_attention
 from sercue.classifiers.speechcue.tree import Batch, pack
-from sercue.errors import SercueError
+from sercue.errors import ClipError, SercueError
 from sercue.runtime import hub
 from sercue.runtime import precision as precisions
 from sercue.storage import cache
 
 SCORER_VERSION = 1  # part of the cache's keys: raise it when the logits or their check change
+_FIRST_SPARE_TOKEN = 100  # past the control tokens with which many vocabularies begin
 _PLAIN_PROMPTS = 16  # in one pass
 _TOLERANCE = 1e-4  # of the largest logit; float32 rounding is a hundredth of that
 _WINDOW_SETTINGS = ("sliding_window", "attention_chunk_size", "window_size")
@@ -29,15 +30,27 @@ _WINDOW_SETTINGS = ("sliding_window", "attention_chunk_size", "window_size")
 _TRIAL = ("Ann: Where were you? Bob: I missed the last bus home, sorry.", "Ann: Where were you!!")
 
 
-def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:
-    """The first token of each label as it would follow the question, which tells them apart."""
+def spellings(tokenizer: Any, labels: Sequence[str]) -> list[list[int]]:
+    """The tokens of each label as it would follow the question."""
     asked, *answered = tokenizer(
         [prompts.QUESTION, *(f"{prompts.QUESTION} {label}" for label in labels)]
     ).input_ids
-    tokens = [answer[len(asked)] for answer in answered]
-    if len(set(tokens)) < len(tokens):
-        raise SercueError(f"This LLM begins two of {', '.join(labels)} with one token.")
-    return tokens
+    return [answer[len(asked) :] for answer in answered]
+
+
+def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:
+    """A token for each label: its first, where no other label begins so.
+
+    Otherwise it is a later one of its own, or else a spare one. An adapter learns any of them.
+    """
+    spelled = spellings(tokenizer, labels)
+    firsts = [tokens[0] for tokens in spelled]
+    taken, chosen = set(firsts), []
+    for first, *rest in spelled:
+        free = (x for x in chain(rest, count(_FIRST_SPARE_TOKEN)) if x not in taken)
+        chosen.append(first if firsts.count(first) == 1 else next(free))
+        taken.add(chosen[-1])
+    return chosen
 
 
 class LabelScorer(nn.Module):
@@ -82,7 +95,7 @@ class LabelScorer(nn.Module):
         encoded = self.tokenizer(list(texts), add_special_tokens=not self.chat, verbose=False)
         room = getattr(self.lm.config.get_text_config(), "max_position_embeddings", None)
         if room and (longest := max(map(len, encoded.input_ids))) > room:
-            raise SercueError(f"A prompt has {longest:,} tokens; this LLM reads at most {room:,}.")
+            raise ClipError(f"A prompt has {longest:,} tokens; this LLM reads at most {room:,}.")
         return list(encoded.input_ids)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -1,4 +1,4 @@
-"""SpeechCueLLM: a causal LM reads the prompt, and its scores for the labels are the verdict."""
+"""SpeechCueLLM: a causal LM reads the prompt, and its scores for the labels are the prediction."""
 
 import math
 from collections.abc import Sequence
@@ -9,13 +9,11 @@ import torch
 from torch import Tensor, nn
 from transformers import DynamicCache
 
-from sercue.classifiers.speechcue.label_scorer import LabelScorer, label_tokens
+from sercue.classifiers.speechcue.label_scorer import LabelScorer, spellings
 from sercue.classifiers.speechcue.tree import Batch, Tree, pack
 from sercue.errors import SercueError
 from sercue.runtime import precision as precisions
 from sercue.runtime.worker import in_turn
-
-__all__ = ["LabelScorer", "SpeechCue", "label_tokens"]
 
 TREE_TOKENS = {"cpu": 512, "cuda": 2048}  # larger ones gain little, and hold up other clips
 
@@ -36,6 +34,11 @@ class SpeechCue:
         self.device, precision = precisions.device(), precisions.choose(precision)
         if adapter is not None:
             self.scorer.lm = _merged(self.scorer.lm, adapter)
+        elif len({tokens[0] for tokens in spellings(self.scorer.tokenizer, labels)}) < len(labels):
+            raise SercueError(
+                f"This LLM begins two of {', '.join(labels)} with one token, so it cannot tell "
+                "them apart zero-shot. Rename them with --labels, or train an adapter."
+            )
         if self.scorer.packable_tokens == math.inf:  # only the plain pass needs the whole head
             self.scorer.lm.set_output_embeddings(nn.Identity())
         self.scorer.to(self.device).eval()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from sercue.cues import Readings, describe, impression
-from sercue.errors import SercueError
+from sercue.errors import ClipError, SercueError
 from sercue.results import VARIANTS, Request
 from sercue.storage.limits import MAX_TEXT_CHARACTERS
 
@@ -70,8 +70,6 @@ def _tags(speakers: Sequence[str | None]) -> dict[str | None, str]:
 
 def _line(tag: str, text: str) -> str:
     if (length := max(len(text), len(tag))) > MAX_TEXT_CHARACTERS:
-        raise SercueError(
-            f"A line has {length:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}."
-        )
+        raise ClipError(f"A line has {length:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
     # One line each, so that nobody's words can pose as the prompt's own parts.
     return " ".join(f"{tag}: {text}".replace("’", "'").split())

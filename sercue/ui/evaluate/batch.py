@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from sercue import protocols, storage
+from sercue.classifiers.training_options import QUICK_TO_TRAIN, TrainingOptions
 from sercue.corpora import Corpus
 from sercue.corpora.download import LICENCES, download
 from sercue.corpora.splits import Split, make_split, split_names
@@ -15,7 +16,6 @@ from sercue.errors import SercueError
 from sercue.evaluation import runner, store
 from sercue.evaluation.runs import RunInfo
 from sercue.labels import LABEL_SETS
-from sercue.results import CLASSIFIERS
 from sercue.storage import limits
 from sercue.ui import access, loading
 from sercue.ui.calls import Call, Json
@@ -48,7 +48,7 @@ class Choice:
     split: str = ""
     protocol: str = ""
     model: str = ""
-    classifiers: tuple[str, ...] = CLASSIFIERS
+    classifiers: tuple[str, ...] | None = None
     transcribe: bool = False
 
     def open(self) -> tuple[Corpus, Split]:
@@ -181,7 +181,7 @@ def _evaluate(
     split: Split,
     model: str,
     protocol: str,
-    classifiers: Sequence[str],
+    classifiers: Sequence[str] | None,
     **options: Any,
 ) -> None:
     analyzer = access.analyzer(model)
@@ -201,10 +201,8 @@ def _evaluate(
         job.run, job.saves = run.info.id, job.saves + 1
 
 
-def _training_options(adapter: bool) -> Any:
-    from sercue.training import TrainingOptions
-
-    return TrainingOptions(classifiers=CLASSIFIERS[:2] if adapter else ("whisper_kan",))
+def _training_options(adapter: bool) -> TrainingOptions:
+    return TrainingOptions(classifiers=None if adapter else QUICK_TO_TRAIN)
 
 
 def _unused_model_name(words: str) -> str:

@@ -23,7 +23,7 @@ def overview(visitor: str, run: ShownRun, merged: bool = False) -> Json:
     listeners = {x: metrics.listeners(shown, x, merged=merged) for x in info.classifiers}
     labels = {*info.labels, *(label for said in info.outputs.values() for label in said)}
     return {
-        "info": replace(info, root=None, skipped=info.skipped[:LISTED_SKIPS]),  # no server path
+        "info": replace(info.without_paths(), skipped=info.skipped[:LISTED_SKIPS]),
         "shipped": info.root is None,
         "clips": len(clips),
         "skipped": len(info.skipped),

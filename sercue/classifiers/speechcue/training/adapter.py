@@ -17,15 +17,15 @@ from torch import Tensor
 
 from sercue import storage
 from sercue.classifiers.models import ADAPTER_CONFIG, ADAPTER_FILE
-from sercue.classifiers.speechcue.llm import LabelScorer
+from sercue.classifiers.speechcue.label_scorer import LabelScorer
 from sercue.classifiers.speechcue.training import crossing, examples
 from sercue.classifiers.speechcue.training.examples import Example
 from sercue.classifiers.speechcue.tree import Batch, Tree, pack
+from sercue.classifiers.training_options import TrainingOptions
 from sercue.errors import SercueError
 from sercue.results import Progress
 from sercue.runtime import loop, precision, processes
 from sercue.storage import cache
-from sercue.training.options import TrainingOptions
 
 TREE_TOKENS = 448
 LONGEST_TREE = 768  # a dialogue is kept whole up to this, since each cut repeats its context

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
+from sercue.classifiers.confidence import is_scripted
 from sercue.classifiers.speechcue.prompt import recent
 from sercue.classifiers.speechcue.training.examples import Example, by_dialogue
 from sercue.classifiers.speechcue.training.voice_odds import VoiceOdds
 from sercue.results import Request, Turn
 
-SCRIPTED_BELOW = 0.05  # distinct sentences per clip
 VOICE_AGAINST_WORDS = 0.4  # the most that a voice takes from telling words
 
 # How often each variant is drawn. Where the cues say little, the shortest prompt teaches as much.
@@ -34,11 +34,6 @@ TAGS = (
     *[("Ann", "Omar"), ("Maria", "Tom"), ("Caller", "Agent"), ("Me", "Li"), ("Host", "Guest")],
     *[("Ses01F", "Ses01M"), ("spk-07", "spk-12"), ("JK", "MB0"), ("subject_204", "P3")],
 )
-
-
-def is_scripted(texts: Sequence[str]) -> bool:
-    """Whether the same few sentences recur, so that the words tell nothing of the emotion."""
-    return len(set(texts)) < SCRIPTED_BELOW * len(texts)
 
 
 def draw(

@@ -11,14 +11,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sercue import protocols
 from sercue.audio import Samples, augment
+from sercue.classifiers.training_set import Material
+from sercue.classifiers.whisper_kan.training.copies import copies_of
 from sercue.classifiers.whisper_kan.training.transfer import Everyday
 from sercue.corpora import Corpus
+from sercue.corpora.measuring import measure_clips
 from sercue.errors import SercueError
 from sercue.results import Progress
 from sercue.runtime import parallel
-from sercue.training.data import Material
 from sercue.whisper.embedding import Embedder
 
 SMALL_CORPUS_CLIPS, SMALL_CORPUS_COPIES = 100, 8
@@ -54,10 +55,10 @@ def embed(
     rows = []
     for material, clips in parts:
         corpus = material.corpus
-        measured = protocols.measure_clips(corpus, clips, progress)
+        measured = measure_clips(corpus, clips, progress)
         for clip, copy in product(clips[clips.id.isin(measured)].itertuples(), range(1 + copies)):
             versions.append(_Version(corpus, clip.id, str(measured[clip.id].digest), copy))
-            label = labels.index(clip.label)
+            label = labels.index(clip.label) if labels else 0
             rows.append((corpus.name, clip.id, clip.speaker, copy, material.weight, label))
     if not rows:
         raise SercueError("None of the clips could be read. Check them with `sercue evaluate`.")
@@ -100,6 +101,6 @@ def _speech_of(versions: list[_Version]) -> list[Samples]:
     jobs: dict[str, Any] = {}
     for corpus, clip_id, digest, copy in versions:
         jobs.setdefault(digest, (corpus.audio(clip_id), digest, []))[2].append(copy)
-    copies = parallel.on_all_cores(augment.copies_of, list(jobs.values()))
+    copies = parallel.on_all_cores(copies_of, list(jobs.values()))
     made = dict(zip(jobs, copies, strict=True))
     return [made[version.digest][version.copy] for version in versions]

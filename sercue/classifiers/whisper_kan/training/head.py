@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.optim.lr_scheduler import LRScheduler, OneCycleLR
 
 from sercue.classifiers.whisper_kan.head import KanHead, kan_layer, squashed
 from sercue.classifiers.whisper_kan.training.embedded import Embedded
@@ -29,6 +30,23 @@ class KanTop(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         logits: Tensor = self.kan(squashed(features))[0]
         return logits
+
+    def roughness(self) -> Tensor:
+        penalty: Tensor = ROUGHNESS * self.kan.coef.diff(n=2).square().sum()
+        return penalty
+
+
+def dropout(dimensions: int) -> float:
+    """Few dimensions have none to spare."""
+    return DROPOUT * min(1, dimensions / 1000)
+
+
+def adamw(*modules: nn.Module, steps: int) -> tuple[torch.optim.AdamW, LRScheduler]:
+    weights = [x for module in modules for x in module.parameters() if x.requires_grad]
+    optimiser = torch.optim.AdamW(weights, weight_decay=WEIGHT_DECAY, fused=True)
+    return optimiser, OneCycleLR(
+        optimiser, LEARNING_RATE, steps, pct_start=WARM_UP_SHARE, cycle_momentum=False
+    )
 
 
 def train_head(
@@ -70,14 +88,10 @@ def fit[Top: nn.Module](
         torch.manual_seed(seed)
         bottleneck, top = nn.Linear(len(centre), WIDTH, bias=False), make_top(WIDTH, len(labels))
     random = torch.Generator().manual_seed(seed)
-    kept = 1 - DROPOUT * min(1, len(centre) / 1000)  # few dimensions have none to spare
+    kept = 1 - dropout(len(centre))
     masks = (torch.rand(_MASKS, len(centre), generator=random) < kept) / kept
-    weights = [weight for weight in (bottleneck.weight, *top.parameters()) if weight.requires_grad]
-    optimiser = torch.optim.AdamW(weights, weight_decay=WEIGHT_DECAY, fused=True)
     total, chances = max(FEWEST_STEPS, math.ceil(EPOCHS * len(acted) / BATCH)), shares.sum(1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, total, pct_start=WARM_UP_SHARE, cycle_momentum=False
-    )
+    optimiser, schedule = adamw(bottleneck, top, steps=total)
     batches = torch.multinomial(chances, total * BATCH, True, generator=random).view(total, BATCH)
     for done, batch in enumerate(batches, 1):
         inputs, truth = acted[batch], train.labels[batch]
@@ -91,7 +105,7 @@ def fit[Top: nn.Module](
         logits = top(bottleneck(inputs.add_(shift).mul_(masks[first : first + len(inputs)])))
         loss = F.cross_entropy(logits, truth, label_smoothing=LABEL_SMOOTHING)
         if isinstance(top, KanTop):
-            loss = loss + ROUGHNESS * top.kan.coef.diff(n=2).square().sum()
+            loss = loss + top.roughness()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

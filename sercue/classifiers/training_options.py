@@ -5,13 +5,15 @@ from pathlib import Path
 
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
+from sercue.errors import SercueError
 
 CorpusSplit = tuple[Corpus, Split]
+QUICK_TO_TRAIN = ("whisper_kan",)
 
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    classifiers: tuple[str, ...] = ("whisper_kan", "speechcue")
+    classifiers: tuple[str, ...] | None = None  # None: all that can learn from the corpora
     seed: int = 0
     precision: str | None = None
     most_clips: tuple[int, ...] | None = None  # to train on, for each corpus; None: all
@@ -43,3 +45,7 @@ class TrainingOptions:
     classes: int = 5
     context_cues: tuple[str, ...] = ()
     context_cue_turns: int = 3
+
+    def __post_init__(self) -> None:
+        if self.blend and "speechcue" not in (self.classifiers or ("speechcue",)):
+            raise SercueError("--blend mixes two adapters, so it needs --classifier speechcue.")
