@@ -1,3 +1,44 @@
-"""See how a voice carries emotion, and why a model got it wrong."""
+"""See how a voice carries emotion, and why a model got it wrong.
+
+clip = sercue.analyze("call.wav")
+run = sercue.evaluate("IEMOCAP_full_release", labels="iemocap4", predictions={"mine": frame})
+sercue.explore(run)
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sercue.classifiers.interface import Abstention, Classifier, Trainable
+    from sercue.classifiers.registry import register, unregister
+    from sercue.errors import SercueError
+    from sercue.evaluation.runs import Run
+    from sercue.notebook import analyze, crossvalidate, evaluate, explore
+    from sercue.results import Analysis, Prediction
 
 __version__ = "0.5.0"
+__all__ = [
+    "Abstention", "Analysis", "Classifier", "Prediction", "Run", "SercueError", "Trainable",
+    "analyze", "crossvalidate", "evaluate", "explore", "register", "unregister",
+]  # fmt: skip
+
+# A name's module is imported when it is first used, so that `import sercue` is instant.
+_HOMES = {
+    "classifiers.interface": ("Abstention", "Classifier", "Trainable"),
+    "classifiers.registry": ("register", "unregister"),
+    "errors": ("SercueError",),
+    "evaluation.runs": ("Run",),
+    "notebook": ("analyze", "crossvalidate", "evaluate", "explore"),
+    "results": ("Analysis", "Prediction"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

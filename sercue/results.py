@@ -161,6 +161,7 @@ class Analysis:
     predictions: Mapping[str, Prediction] = field(default_factory=dict)
     withheld: Mapping[str, str] = field(default_factory=dict)  # why a classifier gave no prediction
     cacheable: bool = False  # a corpus's clip; nothing of an upload is kept
+    segments: tuple[Any, ...] = ()  # the utterances of a recording that has several
 
     @property
     def samples(self) -> Samples:
@@ -202,6 +203,7 @@ class Analysis:
             "headline": self.headline and asdict(self.headline),
             "withheld": dict(self.withheld),
             "predictions": {name: x.to_json() for name, x in self.predictions.items()},
+            **({"segments": [x.to_json() for x in self.segments]} if self.segments else {}),
         }
 
     def to_frame(self) -> pd.DataFrame:

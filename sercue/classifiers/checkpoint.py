@@ -11,7 +11,7 @@ import numpy as np
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.classifiers.interface import Classifier
 from sercue.errors import ClipError, SercueError
-from sercue.labels import find_label
+from sercue.labels import label_name
 from sercue.results import Analysis, Prediction
 from sercue.runtime import hub
 from sercue.runtime.loading import load_once
@@ -134,4 +134,4 @@ class Checkpoint(Classifier):
 
 def _label(name: str) -> str:
     """`ang` is angry, and an output without a name goes by its number."""
-    return find_label(name) or name.removeprefix("LABEL_")
+    return label_name(name.removeprefix("LABEL_"))

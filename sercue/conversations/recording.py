@@ -38,14 +38,22 @@ def has_two_voices(channels: Samples) -> bool:
 
 
 def analyze_recording(
+    analyzer: Analyzer, request: Request, **options: Any
+) -> tuple[dict[str, Any], list[Segment]]:
+    """The `analyze` object, and the segments, of which there is at least one."""
+    whole = hear_recording(analyzer, request, **options)
+    return whole.to_json(), list(whole.segments) or [Segment.of(whole)]
+
+
+def hear_recording(
     analyzer: Analyzer,
     request: Request,
     *,
     two_speakers: bool = False,
     max_seconds: float = MAX_RECORDING_SECONDS,
     progress: Progress | None = None,
-) -> tuple[dict[str, Any], list[Segment]]:
-    """The `analyze` object, and the segments, of which there is at least one.
+) -> Analysis:
+    """The whole recording's analysis, with its `segments` if it has several utterances.
 
     A clip is judged whole, exactly as on the Analyse tab. A longer recording would be cut off or
     blurred that way, so it is summed up from its utterances.
@@ -65,7 +73,7 @@ def analyze_recording(
         whole = analyzer.analyze(replace(request, audio=audio.to_mono(channels)))
         found = list(utterances)
         if len(found) < 2:
-            return whole.to_json(), [Segment.of(whole)]
+            return whole
         utterances = iter(found)
     elif request.text is not None:
         raise SercueError(
@@ -82,11 +90,11 @@ def analyze_recording(
 
     segments = conversation.segments
     if whole and len(segments) < 2:
-        return whole.to_json(), [Segment.of(whole)]
+        return whole
     if not segments:
         raise AudioError("No speech was found in the recording, only silence or other sound.")
     whole = whole or _summary(analyzer, request, segments, duration)
-    return whole.to_json() | {"segments": [segment.to_json() for segment in segments]}, segments
+    return replace(whole, segments=tuple(segments))
 
 
 def _utterances(

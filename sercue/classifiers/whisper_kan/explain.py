@@ -1,4 +1,4 @@
-"""Inside the KAN: which moments of a clip pushed its top label, and through which learned curves."""
+"""Which moments of a clip pushed its top label, and through which of the KAN's curves."""
 
 import torch
 from torch import Tensor
