@@ -24,7 +24,7 @@ type Labels = str | Sequence[str] | None
 
 
 def analyze(
-    sound: str | Path | bytes | Any,
+    sound: Any,
     *,
     sample_rate: float | None = None,
     text: str | None = None,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from sercue.classifiers.training_record import TrainingData
     from sercue.classifiers.training_set import TrainingSet
-    from sercue.results import Analysis, Need, Prediction, Vector
+    from sercue.results import Analysis, Prediction, Vector
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,7 @@ class Classifier(ABC):
 
     name: str
     about: str = ""
-    labels: Sequence[str] = ()
-    ratings: Sequence[str] = ()  # the scales, such as valence, on which it predicts a number
-    fingerprint: str = ""  # changes with its predictions; without one, no stored run is reused
-    needs: Collection[Need] = ("sound",)
+    needs: Collection[str] = ("sound",)
     languages: Collection[str] = ()  # Whisper's codes of those that it reads; none: any
     builds_on: Collection[str] = ()  # the classifiers whose predictions the clips must have
     source: Mapping[str, str] = {}  # the option that adds it, and its value
@@ -51,6 +48,20 @@ class Classifier(ABC):
     @cached_property
     def title(self) -> str:
         return self.name
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return ()
+
+    @cached_property
+    def ratings(self) -> tuple[str, ...]:
+        """The scales, such as valence, on which it predicts a number."""
+        return ()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever its predictions could. Without one, no stored run is reused."""
+        return ""
 
     @property
     def training_data(self) -> Sequence[TrainingData]:

@@ -1,5 +1,7 @@
 """The classifiers on offer: a model's own, and those that a program has registered."""
 
+from typing import get_args
+
 from sercue.classifiers.built_in import BuiltIn
 from sercue.classifiers.combined import Combined
 from sercue.classifiers.interface import Classifier
@@ -7,6 +9,7 @@ from sercue.classifiers.models import Model
 from sercue.classifiers.speechcue.classifier import SpeechCueLlm
 from sercue.classifiers.whisper_kan.classifier import WhisperKan
 from sercue.errors import SercueError
+from sercue.results import Need
 from sercue.whisper.listener import Listener
 
 SHOWN_ORDER: tuple[type[BuiltIn], ...] = (SpeechCueLlm, WhisperKan, Combined)
@@ -27,6 +30,8 @@ def register(classifier: Classifier) -> None:
         )
     if not (classifier.labels or classifier.ratings):
         raise SercueError(f"{classifier.name} has neither labels nor ratings.")
+    if not set(classifier.needs) <= set(needs := get_args(Need)):
+        raise SercueError(f"{classifier.name}'s needs must be a tuple of {', '.join(needs)}.")
     _registered[classifier.name] = classifier
 
 

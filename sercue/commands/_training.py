@@ -46,7 +46,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 def training_options(args: argparse.Namespace, **others: Any) -> "TrainingOptions":
     from sercue.classifiers.training_options import TrainingOptions
 
-    given = {
+    given: dict[str, Any] = {
         name: tuple(x) if isinstance(x, list) else x for name, x in vars(args).items()
     } | others
     names = [field.name for field in fields(TrainingOptions)]

@@ -134,8 +134,8 @@ def _with_fold(run: Run, made: Plan, fold: Split, clips: pd.DataFrame, progress:
         )
         results = list(data.analyzed(analyzer, [requests[x] for x in fold.test["id"]], progress))
     if not run.info.done:
-        described = chosen.description() | {"model": MODEL_NAME, "model_folder": None}
-        run = replace(run, info=replace(run.info, **described))
+        info = replace(run.info, **chosen.description())
+        run = replace(run, info=replace(info, model=MODEL_NAME, model_folder=None))
     seen = (*run.info.seen_speakers, *chosen.seen_speakers(fold.test))
     run = replace(run, info=replace(run.info, seen_speakers=seen))
     run = filling.extend(run, clips, results, chosen.familiarity)

@@ -40,7 +40,7 @@ def run(study: Study, row: Row, seed: int) -> Outcome:
 
     def steps_of_epoch(epoch: int) -> list[list[Spoken]]:
         shuffled = Random(f"{seed} {epoch}").sample(train, len(train))
-        return list(batched(shuffled, options.batch))
+        return list(map(list, batched(shuffled, options.batch)))
 
     def summed_loss(clips: Sequence[Spoken]) -> Tensor:
         truth = torch.tensor([clip.label for clip in clips], device=device)

@@ -119,7 +119,7 @@ class LabelScorer(nn.Module):
     def plain(self, batch: Batch) -> Tensor:
         """Each prompt is a sequence of its own, padded at the end, where no token can see it."""
         logits = [
-            self.after(list(map(len, some)), input_ids=pad_sequence(some, batch_first=True))
+            self.after(list(map(len, some)), input_ids=pad_sequence([*some], batch_first=True))
             for some in batched(batch.prompts(), _PLAIN_PROMPTS)
         ]
         return torch.cat(logits)
