@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     args = build_parser().parse_args(words)
-    atexit.register(gc.freeze)  # collecting torch's and transformers' objects takes a second
+    atexit.register(_skip_collecting)
     try:
         return int(args.run(args))
     except (SercueError, OSError) as error:
@@ -53,3 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _skip_collecting() -> None:
+    """Collecting torch's objects takes a second. Triton, though, would list its own as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()

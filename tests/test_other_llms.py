@@ -19,6 +19,7 @@ from sercue.classifiers.speechcue.training.adapter import _files, with_lora
 from sercue.classifiers.speechcue.tree import Batch, pack
 from sercue.classifiers.training_options import TrainingOptions
 from sercue.runtime import hub, precision
+from sercue.storage import digests
 
 LABELS = ("angry", "happy", "sad")
 TURNS = [f"Ann: Where were you on day {day}?\n" for day in range(16)]
@@ -138,7 +139,7 @@ def test_an_llm_is_tried_and_read_only_once(tmp_path, monkeypatch):
     llm = save_llm(tmp_path, "granite")
     LabelScorer(llm, LABELS)
     monkeypatch.delattr(LabelScorer, "_try")
-    monkeypatch.delattr(hub, "_digest")
+    monkeypatch.delattr(digests, "digest")
     assert LabelScorer(llm, LABELS).packable_tokens == 0
 
 

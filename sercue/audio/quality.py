@@ -1,4 +1,4 @@
-"""Faults of a recording that make a verdict less trustworthy."""
+"""Faults of a recording that make a prediction less trustworthy."""
 
 import numpy as np
 

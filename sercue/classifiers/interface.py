@@ -64,6 +64,11 @@ class Classifier(ABC):
         return ""
 
     @property
+    def base(self) -> str:
+        """The pretrained network under it."""
+        return ""
+
+    @property
     def training_data(self) -> Sequence[TrainingData]:
         return ()
 

@@ -39,6 +39,7 @@ def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: 
         labels=corpus.labels,
         split=split.name,
         total=len(split.test),
+        own_transcripts=int(split.test["text"].count()),
         created=datetime.now().isoformat(timespec="seconds"),
         leaks_speakers=split.leaks_speakers,
         skipped=tuple(Skipped(*entry) for entry in unreadable[["id", "file", "reason"]].to_numpy()),

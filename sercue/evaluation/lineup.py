@@ -63,6 +63,11 @@ class Lineup:
             "sources": {x.name: dict(x.source) for x in chosen if x.source},
             "marks": {x.name: tuple(x.marks) for x in chosen if x.marks},
             "abstentions": {x.name: UNREAD for x in chosen if x.languages},
+            "readers": [x.name for x in chosen if "words" in x.needs],
+            "bases": {x.name: x.base for x in chosen if x.base},
+            "trained_on": {
+                x.name: list(dict.fromkeys(data.corpus for data in x.training_data)) for x in chosen
+            },
             "unavailable": self.unavailable,
         }
 

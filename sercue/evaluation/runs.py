@@ -65,6 +65,10 @@ class RunInfo:
     model_folder: str | None = None  # None: the model is known by its name
     precision: str | None = None
     versions: dict[str, str] = field(default_factory=dict)
+    own_transcripts: int | None = None  # how many clips have their words from the corpus
+    readers: list[str] = field(default_factory=list)  # the classifiers that read words
+    bases: dict[str, str] = field(default_factory=dict)  # the pretrained network under one
+    trained_on: dict[str, list[str]] = field(default_factory=dict)  # the names of its corpora
     owner: str = ""  # on a public page, the one visitor who may see it
 
     def title_of(self, classifier: str) -> str:
@@ -85,8 +89,8 @@ class RunInfo:
                 Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
             )
 
-        sources, options = bare(self.sources), bare(self.options)
-        return replace(self, root=None, model_folder=None, sources=sources, options=options)
+        fields = {name: bare(getattr(self, name)) for name in ("sources", "options", "bases")}
+        return replace(self, root=None, model_folder=None, **fields)
 
     @property
     def classifiers(self) -> tuple[str, ...]:
@@ -210,18 +214,24 @@ class Run:
                 "so the scores are higher than strangers would get."
             )
         if not classifiers:
-            lines += [f"{name} is unavailable: {why}." for name, why in info.unavailable.items()]
+            lines += [
+                f"{info.title_of(name)} is unavailable: {why}."
+                for name, why in info.unavailable.items()
+            ]
         for classifier in classifiers or info.classifiers:
+            title = info.title_of(classifier)
             if missing := self.missing_labels(classifier):
                 lines.append(
-                    f"{classifier} cannot output {', '.join(missing)}, so its scores leave out "
+                    f"{title} cannot output {', '.join(missing)}, so its scores leave out "
                     f"{clips['label'].isin(missing).sum():,} of the clips. "
                     "Train on this corpus to cover them."
                 )
             if unanswered := (~self.answered(classifier)).sum():
                 why = info.why_silent(classifier)
-                lines.append(f"{classifier} gave no verdict on {unanswered:,} clips: {why}.")
-            lines += [f"{classifier}: {mark}" for mark in info.marks.get(classifier, ())]
+                lines.append(f"{title} gave no verdict on {unanswered:,} clips: {why}.")
+            lines += [f"{title}: {mark}" for mark in info.marks.get(classifier, ())]
+        if self.is_labelled and (unlabelled := clips["label"].isna().sum()):
+            lines.append(f"Clips without a label, which are not scored: {unlabelled:,}.")
         if duplicates := clips["duplicate_of"].notna().sum():
             lines.append(f"Clips with the same audio as another one: {duplicates:,}.")
         if "original_label" in clips and (n := _changed(clips["label"], clips["original_label"])):

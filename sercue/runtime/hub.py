@@ -1,6 +1,5 @@
 """Finds a base model: in a folder, in the download cache, or on the Hugging Face Hub."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from tqdm.auto import tqdm
 
 from sercue.errors import SercueError
 from sercue.storage import cache
+from sercue.storage.digests import file_digests
 
 _SAFETENSORS, _PICKLED = "model*.safetensors", "pytorch_model*.bin"
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", _SAFETENSORS]
@@ -39,29 +39,15 @@ def fingerprint(name: str) -> str:
     folder = locate(name)
     patterns = _FILES if any(folder.glob(_SAFETENSORS)) else [*_FILES, _PICKLED]
     files = sorted(file for pattern in patterns for file in folder.glob(pattern))
-    try:
-        keys = [_stamp(file) for file in files]
-        digests = cache.remembered(keys, files, lambda unread: list(map(_digest, unread)))
-    except OSError as error:
-        raise SercueError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    return cache.key([file.name for file in files], digests)
+    digests = file_digests(map(str, files))
+    if unread := [file for file in files if str(file) not in digests]:
+        raise SercueError(f"Cannot read {unread[0]}.")
+    return cache.key([(file.name, digests[str(file)]) for file in files])
 
 
 def downloads() -> dict[str, tuple[int, int]]:
     """The bytes fetched and expected of each model that is being downloaded."""
     return {name: (bar.n, bar.total) for name, bar in _running.copy().items()}
-
-
-def _stamp(file: Path) -> str:
-    status = file.stat()
-    return cache.key(
-        "model file", file.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    )
-
-
-def _digest(file: Path) -> bytes:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").digest()
 
 
 def _download(name: str) -> Path:

@@ -47,6 +47,10 @@ class SpeechCueLlm(BuiltIn, ReadsPrompt):
         return cache.key(self.part, hub.fingerprint(self.part.base))
 
     @property
+    def base(self) -> str:
+        return self.part.base
+
+    @property
     def training_data(self) -> Sequence[TrainingData]:
         return self.part.data
 

@@ -51,6 +51,10 @@ class WhisperKan(BuiltIn, Adaptable, ExplainsEmbedding):
         return cache.key(self.part)
 
     @property
+    def base(self) -> str:
+        return self.part.encoder.name
+
+    @property
     def training_data(self) -> Sequence[TrainingData]:
         return self.part.data
 
