@@ -3,6 +3,9 @@
 import argparse
 import json
 from collections import Counter
+from typing import Any
+
+from sercue.commands import progress_bars
 
 _NOTES_SHOWN = 10
 
@@ -17,10 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from sercue.annotation import agreement
     from sercue.corpora import open_corpus
     from sercue.corpora.splits import split_names
 
-    corpus = open_corpus(args.path, args.labels)
+    corpus = open_corpus(args.path, args.labels, progress=progress_bars())
     clips, excluded = corpus.clips, corpus.excluded
     labels = Counter(clips["label"])
     summary = {
@@ -34,6 +38,8 @@ def run(args: argparse.Namespace) -> int:
         "excluded": dict(Counter(excluded["reason"]).most_common()),
         "split_names": split_names(corpus),
     }
+    if agreed := agreement.summary(corpus.rating_table()):
+        summary["agreement"] = agreed if args.json else _agreement_as_text(agreed)
     left_out = excluded[["file", "reason"]].to_dict("records") if args.excluded else []
     if args.json:
         summary["notes"] = corpus.notes
@@ -49,6 +55,16 @@ def run(args: argparse.Namespace) -> int:
     for clip in left_out:
         print(f"Excluded {clip['file']}: {clip['reason']}")
     return 0
+
+
+def _agreement_as_text(agreed: dict[str, Any]) -> str:
+    if agreed["alpha"] is None:
+        return "none to measure: no clip has two ratings, or all ratings are the same"
+    low, high = agreed["interval"]
+    return (
+        f"Krippendorff's alpha {agreed['alpha']:.3f} ({low:.3f} to {high:.3f}), "
+        f"{agreed['raters']:,} raters, {agreed['clips']:,} clips"
+    )
 
 
 def _as_text(value: object) -> str:

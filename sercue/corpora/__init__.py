@@ -4,12 +4,24 @@ import os
 from pathlib import Path
 from types import ModuleType
 
-from sercue.corpora import crema_d, emodb, folders, iemocap, meld, parquet, ravdess, table
+from sercue.corpora import (
+    crema_d,
+    emodb,
+    folders,
+    iemocap,
+    meld,
+    parquet,
+    ravdess,
+    table,
+    utterances,
+)
 from sercue.corpora.corpus import Corpus
 from sercue.corpora.fields import find_split
-from sercue.corpora.files import subfolders, unquoted
+from sercue.corpora.files import first_audio, subfolders, unquoted
 from sercue.corpora.listing import assemble
+from sercue.corpora.sidecars import Sidecars
 from sercue.errors import SercueError
+from sercue.labels import merged_labels, parse_labels
 
 __all__ = ["Corpus", "find_corpora", "open_corpus"]
 
@@ -20,8 +32,17 @@ _READERS_BY_CLIP_NAME = (crema_d, ravdess, emodb)
 _SEARCH_DEPTH = 3
 
 
-def open_corpus(path: str | Path, labels: str | None = None, *, lacking_ok: bool = False) -> Corpus:
-    """List the corpus at `path`, or the only one below it, without decoding any audio.
+def open_corpus(
+    path: str | Path,
+    labels: str | None = None,
+    *,
+    lacking_ok: bool = False,
+    progress: utterances.Progress | None = None,
+) -> Corpus:
+    """List the corpus at `path`, or the only one below it.
+
+    No audio is decoded, but for unlabelled recordings that were never cut into utterances.
+    `progress` follows that work.
 
     `labels` is "a,b", "c=a+b,d" or a named set; clips with other labels are excluded. With
     `lacking_ok`, it may name labels that only another corpus has.
@@ -31,47 +52,63 @@ def open_corpus(path: str | Path, labels: str | None = None, *, lacking_ok: bool
     if not str(path).strip():
         raise SercueError("No corpus was given. Give the path of its folder or table.")
     try:
-        root = _locate(Path(path).expanduser().resolve(strict=True))
-        if root.is_dir():
-            reader = _reader_for(root) or folders
-        else:
-            reader = parquet if root.suffix.lower() == ".parquet" else table
-        return assemble(reader.read(root), root, labels, lacking_ok=lacking_ok)
+        asked = () if labels is None else (*parse_labels(labels), *merged_labels(labels))
+        root, reader = _locate(Path(path).expanduser().resolve(strict=True), asked)
+        listing = utterances.read(root, progress) if reader is utterances else reader.read(root)
+        return assemble(listing, root, labels, lacking_ok=lacking_ok)
     except OSError as error:
         raise SercueError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
 
-def find_corpora(folder: str | Path, *, depth: int = _SEARCH_DEPTH) -> list[Path]:
-    """The corpora in `folder` and up to `depth` levels below it."""
+def find_corpora(
+    folder: str | Path, *, depth: int = _SEARCH_DEPTH, recordings: bool = False
+) -> list[Path]:
+    """The corpora in `folder` and up to `depth` levels below it.
+
+    With `recordings`, also the folders of audio that nothing marks as a corpus.
+    """
     folder = Path(folder).expanduser()
     try:
         if _reader_for(folder):
             return [folder]
         below = subfolders(folder) if depth else []
+        found = [x for y in below for x in find_corpora(y, depth=depth - 1, recordings=recordings)]
+        marked = [path for path in found if find_corpora(path, depth=1)] if recordings else found
+        if (
+            recordings
+            and not marked
+            and (first_audio(folder) or folders.has_own_labels(folder, ()))
+        ):
+            return [folder]
     except OSError:
         return []
-    found = [path for child in below for path in find_corpora(child, depth=depth - 1)]
     parts = all(path.parent == folder and folders.is_part(path.name) for path in found)
     return [folder] if parts and _are_label_folders(found) else found
 
 
-def _locate(path: Path) -> Path:
-    found = find_corpora(path) if path.is_dir() else [path]
-    if not found:
+def _locate(path: Path, asked: tuple[str, ...]) -> tuple[Path, ModuleType]:
+    """The corpus that the user means by `path`, and its reader."""
+    if not path.is_dir():
+        return path, parquet if path.suffix.lower() == ".parquet" else table
+    if not (found := find_corpora(path)):
+        if folders.has_own_labels(path, asked):
+            return path, folders
+        if find_corpora(path, recordings=True):
+            return path, utterances
         raise SercueError(
             f"Found no corpus in {path}. Expected IEMOCAP, MELD, CREMA-D, RAVDESS, EmoDB, Parquet "
-            "files, a folder per label, or a table with the columns file and label."
+            "files, a folder per label, a table with the columns file and label, or recordings."
         )
     # Only the user's pointing at them tells `anna` and `ben` from two corpora.
     parents = {corpus.parent for corpus in found}
     if len(parents) > 1:
         parents = {parent.parent if find_split(parent.name) else parent for parent in parents}
     if len(parents) == 1 and _are_label_folders(found):
-        return parents.pop()
+        return parents.pop(), folders
     if len(found) > 1:
         names = ", ".join(str(corpus.relative_to(path)) for corpus in found[:8])
         raise SercueError(f"{path} holds several corpora ({names}). Give the path of one.")
-    return found[0]
+    return found[0], _reader_for(found[0]) or folders
 
 
 def _are_label_folders(found: list[Path]) -> bool:
@@ -85,5 +122,6 @@ def _reader_for(path: Path) -> ModuleType | None:
     for reader in _READERS:
         if reader.recognises(path):
             return reader
-    named = (reader for reader in _READERS_BY_CLIP_NAME if reader.NAMES.fill(path))
-    return next(named, None) or (table if table.recognises_ratings(path) else None)
+    if named := next((reader for reader in _READERS_BY_CLIP_NAME if reader.NAMES.fill(path)), None):
+        return utterances if Sidecars(path).hold_labels() else named
+    return table if table.recognises_ratings(path) else None

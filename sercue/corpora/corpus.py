@@ -29,7 +29,7 @@ class Rating(NamedTuple):
     labels: tuple[str, ...] = ()
     comment: str = ""
     scales: Mapping[str, float] = MappingProxyType({})
-    own: bool = False  # a speaker's rating of themselves, which is no listener's vote
+    counts: bool = True  # not a speaker's rating of themselves, nor one that its rater revised
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +83,10 @@ class Corpus:
         """
         merged = merged_labels(self.label_set)
         rows = [
-            {"id": clip_id, "rater": x.rater, "label": _first(x.labels, merged), **x.scales}
+            {"id": clip_id, "rater": x.rater or None, "label": _first(x.labels, merged), **x.scales}
             for clip_id, ratings in self.ratings.items()
             for x in ratings
-            if not x.own
+            if x.counts
         ] or [
             {"id": clip_id, "rater": None, "label": label}
             for clip_id, votes in zip(self.clips["id"], self.clips["votes"], strict=True)

@@ -16,7 +16,7 @@ HEADINGS = {
     "file": "file filename filepath path audio audiofile audiofilename audiopath wav wavfile "
     "wavpath clip recording audiofilepath",
     "label": "label emotion majoremotion emotionlabel labels emotions class "
-    "emoclass emotionclass emotionname labelname labeltext",
+    "emoclass emotionclass emotionname labelname labeltext rating",
     "text": "text transcript transcription utterance sentence",
     "speaker": "speaker speakerid speakername actor actorid spkrid spkid spk",
     "gender": "gender sex",
@@ -73,16 +73,18 @@ def _scale_column(heading: str) -> str | None:
 
 class ClipColumns(Columns):
     def missing(self, header: Sequence[str]) -> list[str]:
-        """Ratings may stand in for labels."""
-        is_rated = any(map(find_scale, header))
-        return [name for name in super().missing(header) if not (is_rated and name == "label")]
+        """Ratings may stand in for labels, and segments may be waiting for theirs."""
+        if "label" not in (missing := super().missing(header)):
+            return missing
+        optional = any(map(find_scale, header)) or {"start", "end"} <= self.locate(header).keys()
+        return [name for name in missing if not (optional and name == "label")]
 
 
 COLUMNS = ClipColumns(
     HEADINGS,
     required=("label",),
     tests={"label": _label_score, "split": lambda cell: bool(find_split(cell))},
-    vague=("subset", "set"),
+    vague=("subset", "set", "rating"),
     others=_scale_column,
     others_are_numbers=True,
 )

@@ -82,6 +82,13 @@ def documents(folder: Path, *suffixes: str) -> list[Path]:
         return sorted(Path(c.path) for c in named if not is_hidden(c.name) and c.is_file())
 
 
+def first_audio(folder: Path) -> Path | None:
+    """Of the audio files directly in `folder`."""
+    with os.scandir(folder) as children:
+        name = min((c.name for c in children if is_audio(c.name) and c.is_file()), default=None)
+    return folder / name if name else None
+
+
 def audio_files(folder: Path, root: Path | None = None) -> list[AudioFile]:
     """Every audio file in and below `folder`, in a fixed order."""
     found = []

@@ -7,11 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from sercue.corpora.fields import find_split, listing
-from sercue.corpora.files import audio_files, is_audio, subfolders
+from sercue.corpora.files import audio_files, first_audio, is_audio, subfolders
 from sercue.corpora.listing import Entry, Listing
-from sercue.labels import find_label
+from sercue.corpora.segments import stated_length
+from sercue.corpora.sidecars import Sidecars
+from sercue.labels import find_label, label_name
+from sercue.storage import limits
 
 _SPEAKER_ID = re.compile(r"(speaker|spk|actor|subject|participant|[spfm])?[ _-]?\d+", re.IGNORECASE)
+_NO_LABEL = re.compile(
+    r"(speaker|spk|actor|subject|participant|session|day|[spfm])[ _-]?\d+|.*\d{3}.*"
+)
+_LONGEST_CLIP_SECONDS = 20
+_SAMPLED_FOLDERS = 10
 _NEGATIONS = {"no", "non", "not", "un"}
 _PART_OF_A_LABEL = "pleasant"  # TESS has pleasant_surprise
 
@@ -26,6 +34,23 @@ def recognises(folder: Path) -> bool:
         for child in children
         if _label_and_rest(child.name)
     )
+
+
+def has_own_labels(folder: Path, asked: Collection[str]) -> bool:
+    """Whether folders that name no usual emotion are labels, and not a way to sort recordings."""
+    children = subfolders(folder)
+    if splits := [child for child in children if find_split(child.name)]:
+        children = [child for split in splits for child in subfolders(split)]
+    clips = {child: clip for child in children if (clip := first_audio(child))}
+    names = {label_name(child.name) for child in clips}
+    if not names.isdisjoint(asked):
+        return True
+    if first_audio(folder) or not 1 < len(names) <= limits.MAX_LABELS:
+        return False
+    if any(map(_NO_LABEL.fullmatch, names)) or any(Sidecars(child).paths for child in clips):
+        return False
+    lengths = (stated_length(str(clip)) for clip in list(clips.values())[:_SAMPLED_FOLDERS])
+    return all(isinstance(x, float) and x <= _LONGEST_CLIP_SECONDS for x in lengths)
 
 
 def is_part(name: str) -> bool:
@@ -47,10 +72,16 @@ def read(root: Path) -> Listing:
         for clip, x in zip(clips, places, strict=True)
     ]
     found = listing(root.name, "folders", entries)
-    if guessed := sorted(name for name in set(speakers.values()) if not is_part(name)):
-        note = f"The folders' names are read as speakers: {', '.join(guessed[:8])}."
-        return replace(found, notes=(note,))
-    return found
+    guesses = {
+        "labels": {label for x, label in labels.items() if not (find_label(label) or x in copies)},
+        "speakers": {name for name in speakers.values() if not is_part(name)},
+    }
+    notes = [
+        f"The folders' names are read as {kind}: {', '.join(sorted(guessed)[:8])}."
+        for kind, guessed in guesses.items()
+        if guessed
+    ]
+    return replace(found, notes=tuple(notes))
 
 
 def _is_stray(label: str, folders: list[str]) -> bool:

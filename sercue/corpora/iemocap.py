@@ -75,6 +75,11 @@ def holds_iemocap(entries: list[Entry]) -> bool:
     return any(_ID.fullmatch(entry.id) for entry in entries)
 
 
+def holds_its_audio(entries: list[Entry]) -> bool:
+    """Whole dialogues too."""
+    return any(re.match(r"Ses\d\d[FM]_", entry.id.rpartition("/")[2]) for entry in entries)
+
+
 def is_iemocap(corpus: Corpus) -> bool:
     """In its own layout, or in a table."""
     return corpus.licensed and any(map(_ID.fullmatch, corpus.clips["id"]))
@@ -112,7 +117,7 @@ def _read_evaluation(path: Path) -> dict[str, _Utterance]:
             raise SercueError(f"Line {position} of {path} is damaged. Restore it from the release.")
         elif verdict := _RATER.fullmatch(line):
             kind, rater, answer, comment = verdict.groups("")
-            rating = latest.ratings.get(rater, Rating(rater, own=not rater.startswith("E")))
+            rating = latest.ratings.get(rater, Rating(rater, counts=rater.startswith("E")))
             latest.ratings[rater] = _with_answer(rating, kind, answer, comment.strip())
     return utterances
 
@@ -153,5 +158,5 @@ def _entries(utterances: dict[str, _Utterance], audio: dict[str, AudioFile]) -> 
 
 
 def _outside_votes(said: _Utterance) -> dict[str, float] | None:
-    outsiders = [rating for rating in said.ratings.values() if not rating.own]
+    outsiders = [rating for rating in said.ratings.values() if rating.counts]
     return dict(Counter(label for rating in outsiders for label in rating.labels)) or None

@@ -16,6 +16,8 @@ from sercue.labels import LABELS, label_name, merged_labels, ordered, parse_labe
 from sercue.storage import limits
 
 NO_CUES = "missing from the cue table"
+NOT_AGREED = "raters did not agree"
+TIE = f"{NOT_AGREED} (a tie)"
 DUPLICATE = "duplicate of another clip"
 _UNREADABLE = (files.MISSING, files.EMPTY, files.LFS_POINTER, NO_CUES)
 # The column that a reason with this word in it is about.
@@ -42,6 +44,7 @@ class Entry:
     split: str | None = None
     fold: str | None = None
     votes: Mapping[str, float] | None = None
+    by_vote: bool = False  # the commonest vote is the label, once labels have been merged
     scales: Mapping[str, float] | None = None  # mean ratings
     volume: float | None = None
     volume_variation: float | None = None
@@ -76,7 +79,12 @@ def assemble(
     names = {word: label_name(word or "") or None for word in {x.label for x in listing.entries}}
     voted = {label for entry in listing.entries for label in entry.votes or ()}
     found = {name for name in names.values() if name} | voted
-    labels = [merged.get(names[x.label] or "", names[x.label]) for x in listing.entries]
+    labels = [
+        _winner(_merge_votes(x.votes or {}, merged))
+        if x.by_vote
+        else merged.get(names[x.label] or "", names[x.label])
+        for x in listing.entries
+    ]
     chosen = None if label_set is None else set(parse_labels(label_set))
     if chosen and found and not lacking_ok:
         _check_named(root, {*merged, *(chosen - set(merged.values()))}, found)
@@ -89,9 +97,11 @@ def assemble(
     if clips.empty:
         raise SercueError(_explain_no_clips(listing, root, excluded["reason"]))
     turns = table.loc[table["dialogue"].notna() & (table["reason"] != DUPLICATE), _TURN_COLUMNS]
-    if len(present := ordered(clips["label"].dropna())) > limits.MAX_LABELS:
+    present = ordered(clips["label"].dropna())
+    heard = ordered([*present, *(label for votes in clips["votes"].dropna() for label in votes)])
+    if len(heard) > limits.MAX_LABELS:
         raise SercueError(
-            f"{root} has {len(present):,} labels ({_some(present)}), and the limit is "
+            f"{root} has {len(heard):,} labels ({_some(heard)}), and the limit is "
             f"{limits.MAX_LABELS}. Choose or merge some with --labels or, if they are ratings, "
             "end their column's heading in 'rating'."
         )
@@ -190,17 +200,24 @@ def _merge_votes(votes: Mapping[str, float], merged: Mapping[str, str]) -> dict[
     return total
 
 
+def _winner(votes: Mapping[str, float]) -> str | None:
+    leaders = [label for label, count in votes.items() if count == max(votes.values())]
+    return leaders[0] if len(leaders) == 1 else None
+
+
 def _reasons(
     listing: Listing, labels: Sequence[str | None], chosen: set[str] | None
 ) -> list[str | None]:
     """Why each entry is excluded, or None where it is used."""
-    only_rated = not any(labels) and any(entry.scales for entry in listing.entries)
+    is_labelled = any(labels) or any(entry.votes for entry in listing.entries)
+    only_rated = not is_labelled and any(entry.scales for entry in listing.entries)
     used: set[str] = set()
     reasons = []
     for entry, label in zip(listing.entries, labels, strict=True):
         reason = entry.reason
         if label is None and listing.needs_labels and not (only_rated and entry.scales):
-            reason = reason or ("no rating" if only_rated else "no label")
+            tied = entry.by_vote and entry.votes
+            reason = reason or (TIE if tied else "no rating" if only_rated else "no label")
         elif label and listing.published and label not in (*LABELS, *(chosen or ())):
             reason = reason or f"unknown label {str(entry.label)[:40]!r}"
         elif label and chosen and label not in chosen:

@@ -23,6 +23,9 @@ class Span(NamedTuple):
     end: float | None
 
 
+WHOLE = Span(0, None)
+
+
 class Recordings:
     """Decoded audio waits in a temporary file, since segments are asked for in any order."""
 

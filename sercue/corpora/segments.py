@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sercue.corpora import files
 from sercue.corpora.listing import Listing
-from sercue.corpora.recordings import MAX_SECONDS, SLACK_SECONDS, Span
+from sercue.corpora.recordings import MAX_SECONDS, SLACK_SECONDS, WHOLE, Span
 from sercue.corpora.sheets import Place, PlacedRow, in_plain_digits, plain
 from sercue.errors import SercueError
 
@@ -57,9 +57,13 @@ def times_in(row: PlacedRow) -> Times | None:
     return None
 
 
+def clip_id(recording: str, span: Span) -> str:
+    return f"{recording}@{round(span.start, 3)}-{'end' if span.end is None else round(span.end, 3)}"
+
+
 def with_segments(listing: Listing, times: Sequence[Times | None]) -> Listing:
     """Give each entry that is part of a recording its span, and an id that names the span."""
-    length = cache(_length)
+    length = cache(stated_length)
     rows = list(zip(listing.entries, times, strict=True))
     timed = [(entry.path, given) for entry, given in rows if entry.path and given]
     if _already_cut(timed):
@@ -71,11 +75,10 @@ def with_segments(listing: Listing, times: Sequence[Times | None]) -> Listing:
     for entry, given in rows:
         try:
             span = given and _span(given)
-            if span and entry.path and span != (0, None) and not files.fault(entry.path):
-                span = _within(span, length(entry.path))
-            if span and span != (0, None):
-                end = "end" if span.end is None else round(span.end, 3)
-                entry = replace(entry, id=f"{entry.id}@{round(span.start, 3)}-{end}")
+            if span and entry.path and span != WHOLE and not files.fault(entry.path):
+                span = within(span, length(entry.path))
+            if span and span != WHOLE:
+                entry = replace(entry, id=clip_id(entry.id, span))
                 spans[entry.id] = span
         except _Unusable as fault:
             assert given
@@ -94,7 +97,7 @@ def _already_cut(timed: Sequence[tuple[str, Times]]) -> bool:
     for path, given in timed[:: 1 + len(timed) // _SAMPLED_ROWS]:
         try:
             span = _span(given)
-            _within(span, _length(path, decode=True))
+            within(span, stated_length(path, decode=True))
             if span.start:  # from 0, times that fit allow either reading
                 fits.append(True)
         except _Unusable as fault:
@@ -102,7 +105,7 @@ def _already_cut(timed: Sequence[tuple[str, Times]]) -> bool:
     return 2 * sum(fits) < len(fits)
 
 
-def _length(path: str, *, decode: bool = False) -> float | str | None:
+def stated_length(path: str, *, decode: bool = False) -> float | str | None:
     """A recording's seconds, None if its header does not tell, or what is wrong with it."""
     from sercue import audio
 
@@ -117,7 +120,7 @@ def _length(path: str, *, decode: bool = False) -> float | str | None:
     return seconds
 
 
-def _within(span: Span, length: float | str | None) -> Span:
+def within(span: Span, length: float | str | None) -> Span:
     """The span, from 0 and without an end if it is all of the recording."""
     if isinstance(length, str):
         raise _Unusable(length, "file")
@@ -126,7 +129,7 @@ def _within(span: Span, length: float | str | None) -> Span:
     if span.start >= length or (span.end or 0) > length + SLACK_SECONDS:
         raise _Unusable(OUTSIDE, "start" if span.start >= length else "end")
     is_whole = span.start == 0 and (span.end or length) >= length - _SAME_SECONDS
-    return Span(0, None) if is_whole else span
+    return WHOLE if is_whole else span
 
 
 def _span(given: Times) -> Span:

@@ -5,15 +5,18 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from sercue.corpora import fields, segments
+from sercue.corpora import fields, raters, segments
 from sercue.corpora.files import documents, subfolders
 from sercue.corpora.finder import Finder
 from sercue.corpora.listing import Entry, Listing
 from sercue.corpora.sheets import SUFFIXES, Columns, has_columns, read_sheet
 from sercue.errors import SercueError
+from sercue.storage.spreadsheet import from_csv_cell
 
 _COLUMNS = replace(
-    fields.COLUMNS, headings=fields.HEADINGS | segments.HEADINGS, required=("file", "label")
+    fields.COLUMNS,
+    headings=fields.HEADINGS | segments.HEADINGS | raters.HEADINGS,
+    required=("file", "label"),
 )
 _LABELLED = Columns(_COLUMNS.headings, _COLUMNS.required)
 
@@ -40,10 +43,14 @@ def read(root: Path) -> Listing:
         raise SercueError(f"{root} holds several tables of clips ({names}). Give the path of one.")
     entries: list[Entry] = []
     times: list[segments.Times | None] = []
+    said: list[raters.Said] = []
     speakers: dict[str, str] = {}  # "Anna" and "anna" must not end up on two sides of a fold
     for folder, paths in groupby(tables, lambda path: path.parent):
         finder, first = Finder(folder, top), len(entries)
         for row in (row for path in paths for row in read_sheet(path, _COLUMNS)):
+            if "source" in row.place.headings:  # sercue's export, guarded against formulas
+                row.update({column: from_csv_cell(cell) for column, cell in row.items()})
+            said.append(raters.said_in(row))
             row["speaker"] = speakers.setdefault(row["speaker"].casefold(), row["speaker"])
             clip, reason = finder.find(row["file"])
             times.append(segments.times_in(row))
@@ -52,7 +59,12 @@ def read(root: Path) -> Listing:
         entries[first:] = _with_moved_files(entries[first:], finder)
     entries = _with_folder_splits(_with_sheet_splits(entries, times))
     listing = fields.listing(root.stem if root.is_file() else root.name, "table", entries)
-    return segments.with_segments(listing, times) if any(times) else listing
+    if any(times):
+        listing = segments.with_segments(listing, times)
+        if not any(x.label or x.scales or row.agreed for x, row in zip(entries, said, strict=True)):
+            note = f"{root} has nothing in a column named label, so its segments are unlabelled."
+            listing = replace(listing, needs_labels=False, notes=(note, *listing.notes))
+    return raters.with_ratings(listing, said)
 
 
 def _tables(folder: Path, columns: Columns) -> list[Path]:
@@ -94,7 +106,8 @@ def _with_sheet_splits(entries: list[Entry], times: list[segments.Times | None])
     first_sheets: dict[tuple[object, ...], str] = {}
     for entry, place, given in zip(entries, places, times, strict=True):
         first = first_sheets.setdefault((entry.file, given and given[:3]), place.sheet)
-        if entry.path and first != place.sheet and not (splits[first] and splits[place.sheet]):
+        may_repeat = "rater" in place.headings or (splits[first] and splits[place.sheet])
+        if entry.path and first != place.sheet and not may_repeat:
             raise SercueError(
                 f"{place.cell('file')}: the sheet {first!r} lists {entry.file} too. "
                 "Hide or remove the sheets that are not to be read."
