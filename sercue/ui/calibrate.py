@@ -16,6 +16,13 @@ from sercue.ui.visit import CLIP_EVENT, Bench, Visit, closed_panel
 from sercue.ui.widgets import widget
 
 TAKE_SECONDS = 20
+_MANNERS = {
+    "neutral": "in your everyday voice",
+    "happy": "as if you were delighted",
+    "sad": "as if you were sad",
+    "angry": "as if you were angry",
+    "fear": "as if you were afraid",
+}
 
 
 def browser_store() -> gr.BrowserState:
@@ -25,7 +32,7 @@ def browser_store() -> gr.BrowserState:
 
 def build(bench: Bench, model: gr.Dropdown, stored: gr.BrowserState) -> None:
     with closed_panel("Calibrate to my voice", "calibrate") as panel:
-        guide = widget("calibrate", script=list(SCRIPT.items()))
+        guide = widget("calibrate", script=[(x, line, _MANNERS[x]) for x, line in SCRIPT.items()])
         microphone = recorder(
             topic="take", hint="Keep your usual distance from the microphone.", seconds=TAKE_SECONDS
         )

@@ -39,9 +39,21 @@ def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bo
     }
 
 
+def described() -> Json:
+    titles = {"speechcue": "SpeechCueLLM", "whisper_kan": "Whisper-KAN", "combined": "Combined"}
+    return {name: {"title": title, "about": ""} for name, title in titles.items()}
+
+
 def verdicts_value(analysis: Analysis) -> Json:
     """What verdicts.js draws."""
     return {
+        "classifiers": described(),
+        "compared": [
+            x
+            for x in dict.fromkeys(["speechcue", *analysis.predictions])
+            if x != "combined" and (x in analysis.predictions or x in analysis.withheld)
+        ],
+        "leading": "combined" if "combined" in analysis.predictions else None,
         "predictions": predictions_value(analysis),
         "headline": analysis.headline and asdict(analysis.headline),
         "withheld": dict(analysis.withheld),

@@ -11,6 +11,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from sercue.ui.vocabulary import VOCABULARY
+
 STATIC = Path(__file__).parent / "static"
 _BOOT = "boot.js"
 _IMPORT = re.compile(r'^import\b[^"]*"(\.[^"]+)";', re.MULTILINE)
@@ -19,7 +21,7 @@ _IMPORT = re.compile(r'^import\b[^"]*"(\.[^"]+)";', re.MULTILINE)
 def head() -> str:
     """The script that starts the page."""
     boot = (STATIC / _BOOT).read_text(encoding="utf-8")
-    arguments = json.dumps([f"scripts/{_version()}", list(_modules())])
+    arguments = json.dumps([f"scripts/{_version()}", list(_modules()), VOCABULARY])
     return f"<script>{boot}window.sercue = loadModules(...{arguments});</script>"
 
 

@@ -1,29 +1,17 @@
-"""Colours and type. An emotion or a contour has the same colour wherever it is drawn."""
+"""The page's colours and type."""
 
 import gradio as gr
 
 from sercue.ui.scripts import STATIC
-
-# From the Okabe-Ito and Tol palettes, which stay apart under colour blindness. They fill marks on
-# light and dark alike, and never colour text.
-EMOTION_COLOURS = {
-    "angry": "#d55e00",
-    "disgust": "#009e73",
-    "fear": "#aa4499",
-    "happy": "#f0b400",
-    "neutral": "#8d96a3",
-    "sad": "#1f78c8",
-    "surprise": "#7cc8f0",
-    "excited": "#ff9d9d",
-    "frustrated": "#a8324f",
-    "calm": "#8fd9bd",
-    "bored": "#8c8a2b",
-}
+from sercue.ui.vocabulary import CONTOURS
 
 
 def stylesheet() -> str:
-    colours = "".join(f"--emotion-{name}:{colour};" for name, colour in EMOTION_COLOURS.items())
-    return f":root{{{colours}}}\n" + (STATIC / "page.css").read_text(encoding="utf-8")
+    light, dark = (
+        "".join(f"--cue-{name}:{lane[scheme]};" for name, lane in CONTOURS.items())
+        for scheme in ("light", "dark")
+    )
+    return f":root{{{light}}}\n.dark{{{dark}}}\n" + (STATIC / "page.css").read_text("utf-8")
 
 
 def theme() -> gr.themes.Base:

@@ -19,6 +19,7 @@ from sercue.labels import LABEL_SETS
 from sercue.storage import limits
 from sercue.ui import access, loading
 from sercue.ui.calls import Call, Json
+from sercue.ui.clip_view import described
 from sercue.ui.evaluate import annotating, jobs
 
 DEMO_CORPUS = storage.ASSETS / "demo-corpus"
@@ -61,6 +62,7 @@ def offer(visitor: str) -> Json:
     return {
         "runs": [{name: getattr(info, name) for name in listed} for info in access.runs()],
         "corpora": list(access.corpora()),
+        "classifiers": described(),
         "models": access.models(),
         "protocols": protocols.PROTOCOLS,
         "label_sets": list(LABEL_SETS),

@@ -8,6 +8,7 @@ from sercue.evaluation.runs import Run
 from sercue.labels import LABELS
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
+from sercue.ui.clip_view import described
 from sercue.ui.evaluate import batch
 from sercue.ui.evaluate.shown_run import ShownRun
 
@@ -25,6 +26,7 @@ def overview(visitor: str, run: ShownRun, merged: bool = False) -> Json:
     return {
         "info": replace(info.without_paths(), skipped=info.skipped[:LISTED_SKIPS]),
         "shipped": info.root is None,
+        "classifiers": described(),
         "clips": len(clips),
         "skipped": len(info.skipped),
         "caveats": [*batch.remarks(corpus), *shown.caveats()],

@@ -19,14 +19,16 @@ try {
 
 // Every module by its name. All are asked for at once, so that none waits for its importer to arrive.
 // A browser never fetches a failed address again, so each attempt has addresses of its own.
-async function loadModules(folder, names, attempt = 0) {
+async function loadModules(folder, names, vocabulary, attempt = 0) {
   try {
     const load = async (name) => [name, await import(`./${folder}/${attempt}/${name}`)];
-    return Object.fromEntries(await Promise.all(names.map(load)));
+    const modules = Object.fromEntries(await Promise.all(names.map(load)));
+    modules["state.js"].state.vocabulary = vocabulary;
+    return modules;
   } catch (error) {
     if (!(error instanceof TypeError)) throw error; // a fault of the code, not of the connection
     console.warn(error);
     await new Promise((wake) => setTimeout(wake, 500 * (attempt + 1)));
-    return loadModules(folder, names, attempt + 1);
+    return loadModules(folder, names, vocabulary, attempt + 1);
   }
 }

@@ -4,13 +4,6 @@ import { el, problem } from "./elements.js";
 import { emotionColour } from "./names.js";
 import { onValue } from "./requests.js";
 
-const MANNERS = {
-  neutral: "in your everyday voice",
-  happy: "as if you were delighted",
-  sad: "as if you were sad",
-  angry: "as if you were angry",
-  fear: "as if you were afraid",
-};
 const LARGEST_FILE = 1 << 20; // a calibration is a fraction of this
 const KEPT = localStorage.isStandIn
   ? "This browser lets the page store nothing, so download the result to keep it."
@@ -33,11 +26,11 @@ export default function mount(widget) {
 
   function nextLine(taken, calibrated) {
     if (taken === props.script.length) return [el("p", { class: "line" }, "Calibrating…")];
-    const [label, line] = props.script[taken];
+    const [, line, manner] = props.script[taken];
     if (calibrated && !taken)
       return [
         el("p", { class: "line" }, "Calibration is done."),
-        el("p", { class: "note" }, `To calibrate again, record “${line}” ${MANNERS[label]}.`),
+        el("p", { class: "note" }, `To calibrate again, record “${line}” ${manner}.`),
       ];
     return [
       el(
@@ -46,11 +39,7 @@ export default function mount(widget) {
         props.script.map(([step], i) =>
           el("i", { class: "step", style: { background: i <= taken ? emotionColour(step) : "var(--line)" } }),
         ),
-        el(
-          "span",
-          { class: "note" },
-          `Line ${taken + 1} of ${props.script.length}. Say it ${MANNERS[label] ?? label}:`,
-        ),
+        el("span", { class: "note" }, `Line ${taken + 1} of ${props.script.length}. Say it ${manner}:`),
       ),
       el("p", { class: "line" }, `“${line}”`),
     ];

@@ -77,7 +77,7 @@ export function clipView(host) {
     verdicts.setAttribute("aria-busy", clip.pending);
     verdicts.replaceChildren();
     fill(verdicts, {}, [
-      clip.pending && el("p", { class: "waiting" }, clip.progress ?? "Asking both classifiers…"),
+      clip.pending && el("p", { class: "waiting" }, clip.progress ?? "Asking the classifiers…"),
       clip.problem && problem(clip.problem),
       judged && [verdictHeadline(clip), classifierColumns(clip.predictions, clip)],
       clip.flags.map((flag) => el("p", { class: "badge caution flag" }, `⚠ ${flag}`)),

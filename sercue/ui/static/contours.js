@@ -1,8 +1,9 @@
 // Pitch, volume and rate on one time axis, over their category bands, with a playhead.
 
 import { el, icon, onWidth, svg } from "./elements.js";
-import { cueColour, CUES, quantity } from "./names.js";
+import { cueColour, cueOf, quantity } from "./names.js";
 import { clamp } from "./numbers.js";
+import { state } from "./state.js";
 
 export const LANE = { title: 24, height: 84, gap: 6 };
 const AXIS_HEIGHT = 18;
@@ -12,7 +13,8 @@ const PAUSE = "M6 5h4v14H6zm8 0h4v14h-4z";
 
 // Maps a value to its height in a lane that holds every band and nearly all of the contours.
 function laneScale(cue, clips) {
-  const warp = cue === "pitch" ? Math.log : (value) => value;
+  const lane = state.vocabulary.contours[cue];
+  const warp = lane.logarithmic ? Math.log : (value) => value;
   const ranked = (values) =>
     values
       .filter((value) => value !== null)
@@ -21,8 +23,7 @@ function laneScale(cue, clips) {
   const edges = ranked(clips.flatMap((clip) => clip.readings[cue].edges));
   const points = ranked(clips.flatMap((clip) => clip.contours[cue]));
   const summaries = ranked(clips.map((clip) => clip.readings[cue].value));
-  // Pauses would pull the volume's floor so low that its bands became slivers.
-  const floor = points.at(points.length * (cue === "volume" ? 0.2 : 0.02));
+  const floor = points.at(points.length * lane.floor);
   const room = (edges.at(-1) - edges[0]) * 0.2;
   const shown = [edges[0] - room, edges.at(-1) + room, floor, points.at(-1), ...summaries].filter(Number.isFinite);
   const [low, high] = [Math.min(...shown), Math.max(...shown)];
@@ -57,7 +58,7 @@ export function contourLane(clip, cue, { top, width, x, peers }) {
     svg(
       "text",
       { y: -8 },
-      svg("tspan", { class: "title" }, CUES[cue].title),
+      svg("tspan", { class: "title" }, cueOf(cue).title),
       svg("tspan", { dx: 8 }, value === null ? "could not be measured" : `${quantity(cue, value)} overall`),
     ),
     names.map((name, i) => [
@@ -73,7 +74,7 @@ export function contourLane(clip, cue, { top, width, x, peers }) {
       "svg",
       { width, height: LANE.height },
       svg("path", { class: "contour", d: contourPath(clip.contours.times, clip.contours[cue], x, y) }),
-      cue === "rate" &&
+      state.vocabulary.contours[cue].syllables &&
         clip.contours.syllables.map((time) => svg("circle", { class: "mark", cx: x(time), cy: LANE.height - 4, r: 2 })),
     ),
     value !== null && [
@@ -97,6 +98,7 @@ export function contourPlayer(clip, { peers = [], strip = null } = {}) {
   const sound = el("audio", { src: clip.sound, preload: "auto" });
   const span = Math.max(clip.seconds, ...peers.map((peer) => peer.seconds));
   const playhead = svg("line", { class: "playhead", y1: LANE.title });
+  const cues = Object.keys(state.vocabulary.contours);
   let plotWidth = 1;
   const x = (time) => (time / span) * plotWidth;
 
@@ -149,15 +151,15 @@ export function contourPlayer(clip, { peers = [], strip = null } = {}) {
     plotWidth = width - 12 - 5.6 * Math.max(...clip.categories.map((name) => name.length + 1));
     const top = (lane) => (strip?.height ?? 0) + lane * (LANE.title + LANE.height + LANE.gap);
     const frame = (lane) => ({ top: top(lane), width: plotWidth, x, peers });
-    playhead.setAttribute("y2", top(3) - LANE.gap);
+    playhead.setAttribute("y2", top(cues.length) - LANE.gap);
     const style = { "--line-width": clamp(plotWidth / span / 40, 1, 2.2) };
     chart.replaceChildren(
       svg(
         "svg",
-        { width: "100%", height: top(3) + AXIS_HEIGHT, "aria-hidden": "true", style },
+        { width: "100%", height: top(cues.length) + AXIS_HEIGHT, "aria-hidden": "true", style },
         strip?.draw(frame(0)),
-        ["pitch", "volume", "rate"].map((cue, lane) => contourLane(clip, cue, frame(lane))),
-        timeAxis(span, frame(3)),
+        cues.map((cue, lane) => contourLane(clip, cue, frame(lane))),
+        timeAxis(span, frame(cues.length)),
         playhead,
       ),
     );

@@ -1,7 +1,7 @@
 // How far the top label's probability falls when each part of the prompt is left out.
 
 import { el } from "./elements.js";
-import { cueColour, CUES } from "./names.js";
+import { cueColour, cueOf } from "./names.js";
 import { percent } from "./numbers.js";
 import { onAnswer, onRequest } from "./requests.js";
 
@@ -12,7 +12,7 @@ function contribution({ part, support }, widest) {
   return el(
     "li",
     { "data-part": part },
-    el("span", {}, PARTS[part] ?? CUES[part].title),
+    el("span", {}, PARTS[part] ?? cueOf(part).title),
     el(
       "span",
       { class: "axis" },
@@ -20,7 +20,7 @@ function contribution({ part, support }, widest) {
         style: {
           [support < 0 ? "right" : "left"]: "50%",
           width: percent(Math.abs(support) / widest / 2),
-          background: part in CUES ? cueColour(part) : "var(--muted)",
+          background: cueOf(part) ? cueColour(part) : "var(--muted)",
         },
       }),
     ),

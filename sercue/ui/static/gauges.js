@@ -1,7 +1,7 @@
 // Where each cue falls between its thresholds.
 
 import { el } from "./elements.js";
-import { cueColour, CUES, quantity } from "./names.js";
+import { cueColour, cueOf, quantity } from "./names.js";
 import { clamp } from "./numbers.js";
 
 // Every category gets the same width. The two open-ended ones borrow the others' mean span.
@@ -20,7 +20,7 @@ function gauge(clip, cue) {
   return el(
     "div",
     { class: "gauge", "data-cue": cue, style: { "--cue": cueColour(cue) } },
-    el("p", { class: "note" }, CUES[cue].title),
+    el("p", { class: "note" }, cueOf(cue).title),
     el(
       "p",
       {},
@@ -33,7 +33,7 @@ function gauge(clip, cue) {
       clip.categories.map((name) => el("i", { class: name === category && "chosen", title: name })),
       measured && el("span", { class: "needle", style: offset(gaugePosition(value, edges)) }),
       edges.map((edge, i) =>
-        el("small", { style: offset((i + 1) / (edges.length + 1)) }, edge?.toFixed(CUES[cue].digits)),
+        el("small", { style: offset((i + 1) / (edges.length + 1)) }, edge?.toFixed(cueOf(cue).digits)),
       ),
     ),
   );
@@ -43,5 +43,5 @@ export const gauges = (clip) =>
   el(
     "div",
     { class: "gauges" },
-    Object.keys(CUES).map((cue) => gauge(clip, cue)),
+    Object.keys(clip.readings).map((cue) => gauge(clip, cue)),
   );

@@ -14,3 +14,5 @@ export function roughly(seconds) {
   if (seconds < 90) return `${Math.ceil(seconds / 5) * 5} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
+
+export const decimal = (number, digits = 2) => number?.toFixed(digits).replace("-", "−") ?? "–";

@@ -1,6 +1,7 @@
 // All that the page's widgets and panels share. What only one of them needs stays inside it.
 
 export const state = {
+  vocabulary: null, // the cues and the colours, from before the first widget is mounted
   requests: {}, // the number of the latest request about each topic
   offer: null, // the runs, corpora and models that this visitor may use
   run: null, // the overview of the run on screen

@@ -1,36 +1,57 @@
-// The classifiers' probabilities side by side, under the combined verdict.
+// The classifiers' predictions side by side, under the leading verdict.
 
 import { el } from "./elements.js";
-import { CLASSIFIERS, emotionColour, emotionDot } from "./names.js";
-import { percent } from "./numbers.js";
+import { classifierName, emotionColour, emotionDot, emotionName } from "./names.js";
+import { decimal, percent } from "./numbers.js";
 
-const EVIDENCE = { speechcue: "reads words and cues", whisper_kan: "listens to the sound" };
+const MOST_BARS = 12; // of more labels, only the likeliest are shown at first
+const LIKELIEST_BARS = 6;
+
+const labelsOf = (prediction) => Object.keys(prediction?.probabilities ?? {});
+const ranked = ({ probabilities }, labels = Object.keys(probabilities)) =>
+  labels.toSorted((a, b) => probabilities[b] - probabilities[a]);
+export const shareOf = (prediction, label) => new Map(Object.entries(prediction?.probabilities ?? {})).get(label);
+
+function bar(prediction, label, before) {
+  const [share, earlier] = [shareOf(prediction, label), shareOf(before, label)];
+  const mark =
+    earlier !== undefined && el("b", { style: { left: percent(earlier) }, title: `${percent(earlier)} before` });
+  const filling = el("i", { style: { width: percent(share ?? 0), background: emotionColour(label) } });
+  return el(
+    "li",
+    { class: label === prediction.label && "top", "data-label": label },
+    el("span", { class: "name", title: label }, label),
+    el("span", { class: "track" }, filling, mark),
+    share === undefined
+      ? el("span", { class: "share", title: "Not among this classifier's labels" }, "–")
+      : el("span", { class: "share" }, percent(share)),
+  );
+}
 
 // `before` is an earlier prediction, marked on each bar for comparison.
-export function probabilityBars(prediction, { labels = Object.keys(prediction.probabilities), before = null } = {}) {
+export function probabilityBars(prediction, { labels = labelsOf(prediction), before = null } = {}) {
+  const bars = (some) =>
+    el(
+      "ul",
+      { class: "bars" },
+      some.map((label) => bar(prediction, label, before)),
+    );
+  if (labels.length <= MOST_BARS) return bars(labels);
+  const rest = ranked(prediction);
+  const likeliest = rest.splice(0, LIKELIEST_BARS);
   return el(
-    "ul",
-    { class: "bars" },
-    labels.map((label) => {
-      const [share, earlier] = [prediction.probabilities[label], before?.probabilities[label]];
-      return el(
-        "li",
-        { class: label === prediction.label && "top", "data-label": label },
-        el("span", {}, label),
-        el(
-          "span",
-          { class: "track" },
-          el("i", { style: { width: percent(share ?? 0), background: emotionColour(label) } }),
-          earlier !== undefined && el("b", { style: { left: percent(earlier) }, title: `${percent(earlier)} before` }),
-        ),
-        el(
-          "span",
-          { class: "share", title: share === undefined && "Not among this classifier's labels" },
-          share === undefined ? "–" : percent(share),
-        ),
-      );
-    }),
+    "div",
+    {},
+    bars(likeliest),
+    el("details", { class: "more" }, el("summary", {}, `${rest.length} more`), bars(rest)),
   );
+}
+
+export function ratingList(ratings = {}) {
+  const rows = Object.entries(ratings).map(([scale, value]) =>
+    el("div", { "data-scale": scale }, el("dt", {}, scale), el("dd", {}, decimal(value))),
+  );
+  return rows.length > 0 && el("dl", { class: "ratings" }, rows);
 }
 
 export const verdictLabel = (prediction) =>
@@ -42,88 +63,81 @@ export const verdictLabel = (prediction) =>
     prediction.unsure && el("span", { class: "badge" }, "unsure"),
   );
 
-export function classifierColumns(predictions, { before = {}, withheld = {} } = {}) {
-  const names = Object.keys(EVIDENCE).filter((name) => name in predictions || name in withheld);
-  const labels = [...new Set(names.flatMap((name) => Object.keys(predictions[name]?.probabilities ?? {})))];
-  return el(
-    "div",
-    { class: "classifiers" },
-    names.map((name) =>
-      el(
-        "div",
-        { "data-classifier": name },
-        el("h3", {}, CLASSIFIERS[name]),
-        el("p", { class: "note" }, EVIDENCE[name]),
-        name in withheld
-          ? [el("p", { class: "verdict" }, "No verdict"), el("p", { class: "note" }, withheld[name])]
-          : [verdictLabel(predictions[name]), probabilityBars(predictions[name], { labels, before: before[name] })],
-      ),
-    ),
-  );
+// The bars of all columns line up, unless that would take too many.
+export function classifierColumns(predictions, { classifiers, compared, withheld, before = {} }) {
+  const all = [...new Set(compared.flatMap((name) => labelsOf(predictions[name])))];
+  const labels = all.length <= MOST_BARS ? all : undefined;
+  function outcome(name) {
+    const prediction = predictions[name];
+    if (!prediction) return [el("p", { class: "verdict" }, "No verdict"), el("p", { class: "note" }, withheld[name])];
+    const bars = prediction.label && probabilityBars(prediction, { labels, before: before[name] });
+    return [
+      bars ? verdictLabel(prediction) : el("p", { class: "verdict" }, "Ratings"),
+      el("div", { class: "stack" }, bars, ratingList(prediction.ratings)),
+    ];
+  }
+  const column = (name) =>
+    el(
+      "div",
+      { "data-classifier": name },
+      el("h3", {}, classifiers[name].title),
+      el("p", { class: "note" }, classifiers[name].about),
+      outcome(name),
+    );
+  return el("div", { class: "classifiers" }, compared.map(column));
 }
 
-// The two are compared on the labels that they share.
-function agreementBadge({ speechcue, whisper_kan }) {
-  if (!speechcue || !whisper_kan) return null;
-  const shared = Object.keys(speechcue.probabilities).filter((label) => label in whisper_kan.probabilities);
-  const best = ({ probabilities }) => shared.toSorted((a, b) => probabilities[b] - probabilities[a])[0];
-  if (speechcue.label === whisper_kan.label) return el("span", { class: "badge good" }, "✓ Both agree");
-  if (shared.length && best(speechcue) === best(whisper_kan))
-    return el("span", { class: "badge good" }, "✓ Agree on shared labels");
-  return el("span", { class: "badge caution" }, "≠ They disagree");
+// They are compared on the labels that they share.
+function agreementBadge({ predictions, compared }) {
+  const given = compared.map((name) => predictions[name]).filter((prediction) => prediction?.label);
+  if (given.length < 2) return null;
+  const shared = labelsOf(given[0]).filter((label) => given.every((other) => shareOf(other, label) !== undefined));
+  const agree = (choose) => new Set(given.map(choose)).size === 1;
+  const badge = (tone, text) => el("span", { class: `badge ${tone}` }, text);
+  if (agree(({ label }) => label)) return badge("good", given.length > 2 ? "✓ All agree" : "✓ Both agree");
+  if (shared.length < 2) return null;
+  if (agree((prediction) => ranked(prediction, shared)[0])) return badge("good", "✓ Agree on shared labels");
+  return badge("caution", "≠ They disagree");
 }
 
 // A headline that leads with no label: voice and words disagree, or the evidence is thin.
-function openVerdict({ text, voice, words }, { probabilities }) {
-  const likeliest = Object.keys(probabilities)
-    .toSorted((a, b) => probabilities[b] - probabilities[a])
-    .slice(0, 2);
-  return [
-    el("p", { class: "verdict open" }, text),
-    el(
-      "p",
-      { class: "row note likeliest" },
-      (voice ? [voice, words] : likeliest)
-        .filter((label) => label in probabilities)
-        .map((label) => el("span", {}, emotionDot(label), ` ${label} ${percent(probabilities[label])}`)),
-    ),
-  ];
+function openVerdict({ text, voice, words }, prediction) {
+  const labels = (voice ? [voice, words] : ranked(prediction).slice(0, 2)).filter(
+    (label) => shareOf(prediction, label) !== undefined,
+  );
+  const item = (label) => el("span", {}, emotionName(label), ` ${percent(shareOf(prediction, label))}`);
+  return [el("p", { class: "verdict open" }, text), el("p", { class: "row note likeliest" }, labels.map(item))];
 }
 
 // `lead` names the classifier to put first. A run is scored by the top label, so `truth` shows it.
-export function verdictHeadline({ predictions, headline, truth, lead }) {
-  const name = [lead, "combined", ...Object.keys(predictions)].find((name) => name in predictions);
+export function verdictHeadline(clip) {
+  const { predictions, headline, truth, lead, leading } = clip;
+  const names = Object.keys(predictions);
+  const name = [lead, leading, ...names.filter((other) => predictions[other].label), ...names].find((other) =>
+    names.includes(other),
+  );
+  if (!name) return null;
   const prediction = predictions[name];
   const open = !truth && !lead && headline && !headline.label;
+  const outcome = prediction.label
+    ? [verdictLabel(prediction), el("span", { class: "confidence" }, percent(shareOf(prediction, prediction.label)))]
+    : ratingList(prediction.ratings);
+  const mark = prediction.label && (truth === prediction.label ? "✓ " : "✗ ");
   return el(
     "div",
     { class: "headline", style: { "--emotion": emotionColour(open ? headline.words : prediction.label) } },
     el(
       "div",
       { class: "row" },
-      el("h2", { class: "eyebrow" }, `${CLASSIFIERS[name] ?? name} verdict`),
-      !(open && headline.voice) && agreementBadge(predictions),
+      el("h2", { class: "eyebrow" }, `${classifierName(name, clip)} verdict`),
+      !(open && headline.voice) && agreementBadge(clip),
     ),
     el(
       "div",
-      { class: open ? "" : "row", "data-classifier": name === "combined" && name },
-      open
-        ? openVerdict(headline, prediction)
-        : [
-            verdictLabel(prediction),
-            el("span", { class: "confidence" }, percent(prediction.probabilities[prediction.label])),
-          ],
+      { class: open ? "" : "row", "data-classifier": !clip.compared.includes(name) && name },
+      open ? openVerdict(headline, prediction) : outcome,
     ),
-    truth &&
-      el(
-        "p",
-        { class: "truth" },
-        truth === prediction.label ? "✓ " : "✗ ",
-        "The corpus says ",
-        emotionDot(truth),
-        " ",
-        el("b", {}, truth),
-      ),
+    truth && el("p", { class: "truth" }, mark, "The corpus says ", el("b", {}, emotionName(truth))),
   );
 }
 

@@ -25,8 +25,8 @@ function side(title) {
     }
     verdicts.replaceChildren(
       Object.keys(clip.predictions).length
-        ? classifierColumns(clip.predictions, { before })
-        : el("p", { class: "note" }, "Asking both classifiers…"),
+        ? classifierColumns(clip.predictions, { ...clip, before })
+        : el("p", { class: "note" }, "Asking the classifiers…"),
     );
   }
   return { node, draw };

@@ -3,13 +3,27 @@
 import { pause, saveFile } from "../calls.js";
 import { clipView } from "../clip.js";
 import { action, dropdown, field, plainChoices } from "../controls.js";
-import { el } from "../elements.js";
-import { CLASSIFIERS, emotionName } from "../names.js";
-import { counted } from "../numbers.js";
+import { el, redraw } from "../elements.js";
+import { classifierName, emotionName } from "../names.js";
+import { counted, decimal } from "../numbers.js";
 import { browserStorage } from "../state.js";
-import { clock, timeline, TRACKED } from "./timeline.js";
+import { clock, timeline } from "./timeline.js";
 
 const EXPORTS = { CSV: ".csv", WebVTT: ".vtt", TextGrid: ".TextGrid" };
+
+function outcome(segment, name) {
+  const prediction = segment.predictions[name];
+  const ratings = Object.entries(prediction?.ratings ?? {}).map(([scale, value]) =>
+    el("span", { class: "note" }, `${scale} ${decimal(value)}`),
+  );
+  return el(
+    "span",
+    { class: "heard-as", title: classifierName(name, segment) },
+    prediction
+      ? [prediction.label && emotionName(prediction.label), ratings]
+      : el("span", { class: "note", title: segment.withheld[name] }, "no verdict"),
+  );
+}
 
 // `onChange` is told of the work's progress. `options` are the tab's own controls. The open
 // session is remembered under `key`, since Gradio reloads the page after some lost connections.
@@ -36,13 +50,7 @@ export function conversationBoard({ server }, calls, { key, options = null, onCh
   );
   const chart = timeline(choose);
   const list = el("ol", { class: "utterances" });
-  const columns = el(
-    "div",
-    { class: "columns", "aria-hidden": "true" },
-    el("span"),
-    el("span", { class: "note" }, "Choose an utterance to open or correct it."),
-    TRACKED.map((name) => el("span", { class: "note" }, CLASSIFIERS[name])),
-  );
+  const columns = el("div", { class: "columns", "aria-hidden": "true" });
   const clip = el("div", { class: "opened" });
   const drawClip = clipView(clip);
   const speaker = el("input", { type: "text", maxlength: 40 });
@@ -78,14 +86,10 @@ export function conversationBoard({ server }, calls, { key, options = null, onCh
         { onclick: () => choose(segment.index), "aria-current": segment.index === chosen },
         el("span", { class: "note" }, clock(segment.start)),
         el("span", { class: "said" }, segment.speaker && el("b", {}, `${segment.speaker}: `), segment.text),
-        TRACKED.map((name) =>
-          el(
-            "span",
-            { class: "heard-as", title: CLASSIFIERS[name] },
-            name in segment.predictions
-              ? emotionName(segment.predictions[name].label)
-              : el("span", { class: "note", title: segment.withheld[name] }, "no verdict"),
-          ),
+        el(
+          "span",
+          { class: "outcomes" },
+          segment.compared.map((name) => outcome(segment, name)),
         ),
       ),
     );
@@ -138,6 +142,16 @@ export function conversationBoard({ server }, calls, { key, options = null, onCh
     pauseButton.textContent = state === "paused" ? "Continue" : "Pause";
     pauseButton.hidden = state === "done" || !options;
     exportButtons.hidden = columns.hidden = !segments.length;
+    redraw(
+      columns,
+      el("span"),
+      el("span", { class: "note" }, "Choose an utterance to open or correct it."),
+      el(
+        "span",
+        { class: "outcomes" },
+        segments[0]?.compared.map((name) => el("span", { class: "note" }, classifierName(name, segments[0]))),
+      ),
+    );
     onChange(state, segments);
   }
 

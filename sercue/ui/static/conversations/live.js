@@ -6,6 +6,7 @@ import { action } from "../controls.js";
 import { el, onWidth, redraw, svg } from "../elements.js";
 import { NO_MICROPHONE, openMicrophone } from "../microphone.js";
 import { clamp, counted } from "../numbers.js";
+import { state } from "../state.js";
 import { classifierColumns, verdictHeadline } from "../verdicts.js";
 import { conversationBoard, hearingMenus } from "./board.js";
 
@@ -13,7 +14,6 @@ const SHOWN_SECONDS = 10;
 const SEND_SECONDS = 0.12;
 const LATE_SECONDS = 2; // a longer piece was held up by the connection
 const MOST_UNSENT_SECONDS = 60;
-const LANES = ["pitch", "volume", "rate"];
 const TAP = `registerProcessor("tap", class extends AudioWorkletProcessor {
   process([[samples]]) {
     if (samples) this.port.postMessage(samples);
@@ -28,6 +28,7 @@ function toBase64(blocks) {
 
 export default function mount(widget) {
   const { element, props } = widget;
+  const lanes = Object.keys(state.vocabulary.contours);
   const calls = serverCalls(widget);
   let listening = null; // what stops the microphone, while it is open
   let session = null; // which Start goes on with, until it is cleared
@@ -60,8 +61,8 @@ export default function mount(widget) {
     const idle = session
       ? "The microphone is closed. Start again to add to this transcript."
       : "Speak freely. Each utterance gets its verdicts as soon as you pause.";
-    const state = listening ? "Listening. Pause briefly for each verdict." : idle;
-    const text = skipped ? `${state} ${counted(skipped, "utterance")} skipped to keep up.` : state;
+    const doing = listening ? "Listening. Pause briefly for each verdict." : idle;
+    const text = skipped ? `${doing} ${counted(skipped, "utterance")} skipped to keep up.` : doing;
     if (hint.textContent !== text) hint.textContent = text;
   }
 
@@ -95,7 +96,7 @@ export default function mount(widget) {
     const kept = (time) => time > seconds - SHOWN_SECONDS - 1 && time < newest;
     const fresh = (contours?.times ?? []).map((time, i) => ({
       time,
-      ...Object.fromEntries(LANES.map((cue) => [cue, contours[cue][i]])),
+      ...Object.fromEntries(lanes.map((cue) => [cue, contours[cue][i]])),
     }));
     const old = trace.points.filter(({ time }) => kept(time));
     const gap =
@@ -126,8 +127,8 @@ export default function mount(widget) {
       scroll.replaceChildren(
         svg(
           "svg",
-          { width: "100%", height: top(LANES.length) },
-          LANES.map((cue, lane) =>
+          { width: "100%", height: top(lanes.length) },
+          lanes.map((cue, lane) =>
             contourLane({ ...trace.bands, contours }, cue, { top: top(lane), width, x, peers: [] }),
           ),
         ),

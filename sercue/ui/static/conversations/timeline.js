@@ -1,23 +1,44 @@
 // Each classifier's emotions over time. Speakers who have a tag get rows of their own.
 
 import { el, onWidth, svg } from "../elements.js";
-import { CLASSIFIERS, emotionColour, emotionName } from "../names.js";
+import { classifierName, emotionColour, emotionName } from "../names.js";
+import { decimal } from "../numbers.js";
 
-export const TRACKED = ["speechcue", "whisper_kan"];
 const TRACK = { height: 22, gap: 4, label: 104 };
 const MOST_SPEAKER_ROWS = 3;
 const FEWEST_PIXELS_A_SECOND = 4; // a longer recording scrolls sideways
 
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
+// A track for each classifier's labels, and one for each scale that it rates.
+function tracked(segments) {
+  return (segments[0]?.compared ?? []).flatMap((name) => {
+    const [title, given] = [
+      classifierName(name, segments[0]),
+      segments.map(({ predictions }) => predictions[name]).filter(Boolean),
+    ];
+    const scales = Object.keys(given[0]?.ratings ?? {}).map((scale) => {
+      const values = given.map(({ ratings }) => ratings[scale]);
+      return { name, scale, title: `${scale} (${title})`, range: [Math.min(...values), Math.max(...values)] };
+    });
+    return given.length && !given[0].label ? scales : [{ name, title }, ...scales];
+  });
+}
+
+// A scale's bars run from the lowest rating in the conversation to the highest.
+function blockShape({ label, unsure, ratings }, { scale, range }) {
+  if (!scale) return { size: unsure ? 0.5 : 1, fill: emotionColour(label), text: unsure ? `${label} (unsure)` : label };
+  const size = 0.2 + (0.8 * (ratings[scale] - range[0])) / (range[1] - range[0] || 1);
+  return { size, fill: "var(--accent)", text: `${scale} ${decimal(ratings[scale])}` };
+}
+
 function timelineRows(segments) {
   const speakers = [...new Set(segments.map((segment) => segment.speaker))];
   const apart = speakers.length > 1 && speakers.length <= MOST_SPEAKER_ROWS;
   return (apart ? speakers : [null]).flatMap((speaker) => [
     ...(apart ? [{ title: speaker || "Untagged", heading: true, segments: [] }] : []),
-    ...TRACKED.map((name) => ({
-      name,
-      title: CLASSIFIERS[name],
+    ...tracked(segments).map((track) => ({
+      ...track,
       segments: segments.filter((segment) => !apart || segment.speaker === speaker),
     })),
   ]);
@@ -31,24 +52,22 @@ export function timeline(choose) {
   let shown = { segments: [], seconds: 1 };
 
   function block(segment, row, { x, y }) {
-    const { label, unsure } = segment.predictions[row.name] ?? {};
-    return (
-      label &&
-      svg(
-        "rect",
-        {
-          class: `utterance ${segment.index === shown.chosen ? "chosen" : ""}`,
-          "data-index": segment.index,
-          x: x(segment.start),
-          width: Math.max(x(segment.end - segment.start), 2),
-          rx: 4,
-          y: y + (unsure ? TRACK.height / 4 : 0),
-          height: TRACK.height / (unsure ? 2 : 1),
-          style: { fill: emotionColour(label) },
-          onclick: () => choose(segment.index),
-        },
-        svg("title", {}, `${clock(segment.start)} ${label}${unsure ? " (unsure)" : ""}: ${segment.text}`),
-      )
+    if (!segment.predictions[row.name]) return null;
+    const { size, fill, text } = blockShape(segment.predictions[row.name], row);
+    return svg(
+      "rect",
+      {
+        class: `utterance ${segment.index === shown.chosen ? "chosen" : ""}`,
+        "data-index": segment.index,
+        x: x(segment.start),
+        width: Math.max(x(segment.end - segment.start), 2),
+        rx: 4,
+        y: y + (TRACK.height * (1 - size)) / (row.scale ? 1 : 2),
+        height: TRACK.height * size,
+        style: { fill },
+        onclick: () => choose(segment.index),
+      },
+      svg("title", {}, `${clock(segment.start)} ${text}: ${segment.text}`),
     );
   }
 
@@ -60,7 +79,9 @@ export function timeline(choose) {
     const top = (row) => 2 + row * (TRACK.height + TRACK.gap);
     const step = [1, 2, 5, 10, 15].find((step) => x(step) > 56) ?? 30;
     const atEnd = tracks.scrollLeft + tracks.clientWidth >= tracks.scrollWidth - 2;
-    labels.replaceChildren(...rows.map((row) => el("p", { class: row.heading ? "heading" : "note" }, row.title)));
+    labels.replaceChildren(
+      ...rows.map((row) => el("p", { class: row.heading ? "heading" : "note", title: row.title }, row.title)),
+    );
     tracks.replaceChildren(
       svg(
         "svg",
@@ -79,7 +100,9 @@ export function timeline(choose) {
     );
     if (shown.growing && atEnd) tracks.scrollLeft = width;
 
-    const seen = new Set(segments.flatMap((segment) => TRACKED.map((name) => segment.predictions[name]?.label)));
+    const seen = new Set(
+      segments.flatMap(({ compared, predictions }) => compared.map((name) => predictions[name]?.label || undefined)),
+    );
     seen.delete(undefined);
     legend.replaceChildren(
       ...[...seen].sort().map(emotionName),

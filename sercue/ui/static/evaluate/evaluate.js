@@ -3,6 +3,7 @@
 import { saveFile } from "../calls.js";
 import { action, dropdown } from "../controls.js";
 import { el, fill, redraw } from "../elements.js";
+import { assignColours } from "../names.js";
 import { counted, whole } from "../numbers.js";
 import { state } from "../state.js";
 import { breakdownsPanel } from "./breakdowns.js";
@@ -194,6 +195,7 @@ export default function mount(widget) {
   async function drawRun(overview) {
     const { explore, fromLink } = wanted;
     [state.run, wanted, results.hidden, results.inert] = [overview, {}, false, false];
+    assignColours(overview.labels, overview.merged);
     const explored = explorer.show({ explore, fromLink });
     drawCaveats();
     scores.show();

@@ -3,7 +3,7 @@
 import { PLAY } from "../contours.js";
 import { action, dataTable, shareBar } from "../controls.js";
 import { el, icon } from "../elements.js";
-import { classifierName, CLASSIFIERS, emotionColour, emotionName } from "../names.js";
+import { classifierName, emotionColour, emotionName } from "../names.js";
 import { counted, percent } from "../numbers.js";
 import { state } from "../state.js";
 import { place, shownRun } from "./place.js";
@@ -67,8 +67,7 @@ export function votesCard({ votes, raters, dimensions, view }) {
       .filter((name) => rated[name] != null)
       .map((name) => `${name} ${rated[name]}`)
       .join(", ");
-  // The clip view has bars for sercue's own classifiers, but not for a baseline's.
-  const tabled = total > 0 || predictions.some(([name]) => !(name in CLASSIFIERS));
+  const tabled = total > 0;
   return (
     (tabled || raters.length > 0 || scales(dimensions)) &&
     evidenceCard(

@@ -2,7 +2,7 @@
 
 import { checkbox, dropdown, plainChoices } from "../controls.js";
 import { el } from "../elements.js";
-import { classifierName, cueColour, CUES, emotionName, quantity } from "../names.js";
+import { classifierName, cueColour, cueOf, emotionName, quantity } from "../names.js";
 import { signed } from "../numbers.js";
 import { filled, place } from "./place.js";
 
@@ -64,7 +64,7 @@ export function finerFilters(run, refine) {
     );
   const tick = (text, name) => checkbox(text, Boolean(filter[name]), (value) => refine({ [name]: value }));
   const categories = Object.entries(run.categories).flatMap(([cue, names]) =>
-    names.map((name) => [`${cue}:${name}`, `${CUES[cue].title}: ${name}`]),
+    names.map((name) => [`${cue}:${name}`, `${cueOf(cue).title}: ${name}`]),
   );
   return [
     el(
@@ -116,7 +116,7 @@ export function cueDifferences(rows) {
           return el(
             "div",
             { "data-difference": name, style: { "--cue": cueColour(name) } },
-            el("p", { class: "row spread" }, el("span", {}, CUES[name].title), el("b", {}, `${signed(effect, 1)} SD`)),
+            el("p", { class: "row spread" }, el("span", {}, cueOf(name).title), el("b", {}, `${signed(effect, 1)} SD`)),
             el(
               "div",
               { class: "effect" },
@@ -125,7 +125,7 @@ export function cueDifferences(rows) {
             el(
               "p",
               { class: "note" },
-              `mean ${selected.toFixed(CUES[name].digits)} against ${quantity(name, correct)}`,
+              `mean ${selected.toFixed(cueOf(name).digits)} against ${quantity(name, correct)}`,
             ),
           );
         }),

@@ -1,7 +1,7 @@
 // The embeddings on a plane. Dragging a box selects clips, and clicking a dot opens one.
 
 import { el, fill, onWidth, redraw } from "../elements.js";
-import { emotionName } from "../names.js";
+import { emotionColour, emotionName } from "../names.js";
 import { clamp, counted } from "../numbers.js";
 import { selectionOf } from "./filters.js";
 import { place, shownRun } from "./place.js";
@@ -38,7 +38,6 @@ export function embeddingMap({ onregion, onclip }) {
     const [width, height] = [canvas.clientWidth, canvas.clientHeight];
     Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     const [pen, style] = [canvas.getContext("2d"), getComputedStyle(canvas)];
-    const colours = {};
     pen.scale(devicePixelRatio, devicePixelRatio);
     const circle = (dot, radius) => {
       pen.beginPath();
@@ -47,7 +46,7 @@ export function embeddingMap({ onregion, onclip }) {
     for (const lit of [false, true]) {
       pen.globalAlpha = lit ? 1 : 0.35;
       for (const dot of dots.filter(({ id }) => selected.has(id) === lit)) {
-        pen.fillStyle = colours[dot.label] ??= style.getPropertyValue(`--emotion-${dot.label}`) || "gray";
+        pen.fillStyle = emotionColour(dot.label);
         circle(dot, lit ? 4 : 2.5);
         pen.fill();
       }

@@ -2,7 +2,6 @@
 
 import { action, checkbox, dropdown, field, plainChoices, toggleButton } from "../controls.js";
 import { el, redraw } from "../elements.js";
-import { CLASSIFIERS } from "../names.js";
 import { counted, roughly, whole } from "../numbers.js";
 import { state } from "../state.js";
 import { lookUp, overtake, tab, withdraw } from "./tab.js";
@@ -10,15 +9,7 @@ import { lookUp, overtake, tab, withdraw } from "./tab.js";
 const SUBSET = "subset";
 
 export function setupPanel({ start }) {
-  const choice = {
-    corpus: "",
-    labels: "",
-    split: "",
-    protocol: "",
-    model: "",
-    transcribe: false,
-    classifiers: Object.keys(CLASSIFIERS),
-  };
+  const choice = { corpus: "", labels: "", split: "", protocol: "", model: "", transcribe: false, classifiers: null };
   const training = { open: false, name: "", adapter: false, seconds: null };
   const corpusPath = el("input", {
     type: "text",
@@ -185,7 +176,7 @@ export function setupPanel({ start }) {
         el(
           "div",
           { class: "row", role: "group", "aria-label": "Classifiers" },
-          Object.entries(CLASSIFIERS).map(([name, title]) =>
+          Object.entries(offer.classifiers).map(([name, { title }]) =>
             checkbox(title, choice.classifiers.includes(name), (on) => chooseClassifier(name, on)),
           ),
         ),
@@ -225,6 +216,7 @@ export function setupPanel({ start }) {
 
   // `wanted` may hold a corpus and settings to start from; `train` names a classifier to train.
   function show({ corpus = choice.corpus || state.offer.corpora[0] || "", train = "", ...wanted } = {}) {
+    choice.classifiers ??= Object.keys(state.offer.classifiers);
     choice.model ||= state.offer.models[0];
     Object.assign(training, { open: Boolean(train), adapter: train === "speechcue" });
     node.hidden = false;
