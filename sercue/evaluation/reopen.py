@@ -16,7 +16,7 @@ from sercue.corpora.files import subfolders
 from sercue.errors import SercueError
 from sercue.evaluation.keys import PUBLISHED_FORMATS, resolve, with_keys
 from sercue.evaluation.rows import stored_readings
-from sercue.evaluation.runs import Run, probability_column
+from sercue.evaluation.runs import Run, probability_column, rating_column
 from sercue.results import Analysis, Prediction, Request
 from sercue.storage import cache
 
@@ -52,6 +52,7 @@ def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
     source, flags = None, tuple((known["flags"] or "").splitlines())
     if corpus and not (found := _now_listed(corpus, clip_id, row["file"])).empty:
         source = corpus.audio(found["id"].iloc[0])
+    stored = {x: _prediction(run, row, x) for x in run.info.classifiers}
     analysis = Analysis(
         Request(source, row["file"], known["text"], protocol=run.info.protocol),
         duration=known["duration"],
@@ -62,7 +63,7 @@ def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
         transcript=known["text"],
         language=known["language"],
         prompt=known["prompt"],
-        predictions={x: _prediction(run, row, x) for x in run.info.classifiers if known[x]},
+        predictions={x: given for x, given in stored.items() if given != Prediction()},
     )
     if corpus is None or source is None:
         return analysis
@@ -97,8 +98,9 @@ def _count_held(corpus: Corpus, clips: pd.DataFrame, keys: Sequence[str]) -> int
 
 
 def _prediction(run: Run, row: pd.Series, classifier: str) -> Prediction:
-    labels = run.outputs(classifier)
-    return Prediction({x: float(row[probability_column(classifier, x)]) for x in labels})
+    shares = {x: row[probability_column(classifier, x)] for x in run.outputs(classifier)}
+    ratings = {x: row[rating_column(classifier, x)] for x in run.info.ratings.get(classifier, ())}
+    return Prediction(*(pd.Series(x, dtype=float).dropna().to_dict() for x in (shares, ratings)))
 
 
 @lru_cache(maxsize=256)
