@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from html import escape
 
+import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
@@ -11,7 +12,8 @@ from sercue.evaluation.lanes import lanes
 from sercue.evaluation.metrics import Scores
 from sercue.results import Analysis
 
-_NEUTRAL = "#8d96a3"
+_DIAGONAL = {"color": "#8d96a3", "dash": "dot", "width": 1}
+_MOST_POINTS = 5000
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#aa4499", "#f0b400", "#56b4e9", "#444444"]
 
 
@@ -30,7 +32,10 @@ def confusion(scores: Scores, normalised: bool = False) -> go.Figure:
         zmax=1,
         showscale=False,
     )
-    return _figure("Predicted", "True").add_trace(cells).update_yaxes(autorange="reversed")
+    figure = _figure("Predicted", "True").add_trace(cells)
+    every_label = {"type": "category", "dtick": 1}  # also where the labels look like numbers
+    figure.update_xaxes(every_label).update_yaxes(every_label, autorange="reversed")
+    return figure.update_layout(height=max(360, 20 * len(labels) + 120))
 
 
 def roc(curves: Mapping[str, Roc]) -> go.Figure:
@@ -57,6 +62,16 @@ def reliability(by_classifier: Mapping[str, Reliability]) -> go.Figure:
             hovertemplate="%{text} clips: %{x:.0%} sure, %{y:.0%} right<extra></extra>",
         )
     return figure
+
+
+def scatter(scale: str, rated: pd.Series, predicted: pd.Series) -> go.Figure:
+    """A fixed sample of the clips, where there are too many to draw."""
+    points = pd.DataFrame({"x": rated, "y": predicted}).dropna()
+    points = points.sample(min(len(points), _MOST_POINTS), random_state=0)
+    figure = _figure(f"Rated {_text(scale)}", f"Predicted {_text(scale)}")
+    figure.add_scatter(**points, mode="markers", marker={"size": 5, "opacity": 0.5}, name="")
+    low, high = points.min().min(), points.max().max()
+    return figure.add_shape(type="line", x0=low, y0=low, x1=high, y1=high, line=_DIAGONAL)
 
 
 def contours(analysis: Analysis) -> go.Figure:
@@ -126,6 +141,7 @@ def _figure(x_title: str, y_title: str) -> go.Figure:
 
 
 def _unit_square(x_title: str, y_title: str) -> go.Figure:
-    diagonal = {"color": _NEUTRAL, "dash": "dot", "width": 1}
-    figure = _figure(x_title, y_title).add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line=diagonal)
+    figure = _figure(x_title, y_title).add_shape(
+        type="line", x0=0, y0=0, x1=1, y1=1, line=_DIAGONAL
+    )
     return figure.update_layout(xaxis_range=(0, 1), yaxis_range=(0, 1.01), showlegend=True)

@@ -57,6 +57,7 @@ class Lineup:
             "model": model.name,
             "model_folder": None if is_listed else str(model.folder),
             "precision": precision.choose(self.analyzer.listener.precision),
+            "asked_precision": self.analyzer.listener.precision,
             "outputs": {x.name: _outputs(self.corpus, x) for x in chosen},
             "ratings": {x.name: tuple(x.ratings) for x in chosen if x.ratings},
             "titles": {x.name: x.title for x in self.analyzer.classifiers.values()},

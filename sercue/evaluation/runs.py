@@ -64,6 +64,7 @@ class RunInfo:
     abstentions: dict[str, str] = field(default_factory=dict)  # why one may give no prediction
     model_folder: str | None = None  # None: the model is known by its name
     precision: str | None = None
+    asked_precision: str | None = None  # None: the fastest on that machine
     versions: dict[str, str] = field(default_factory=dict)
     own_transcripts: int | None = None  # how many clips have their words from the corpus
     readers: list[str] = field(default_factory=list)  # the classifiers that read words

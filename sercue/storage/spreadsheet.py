@@ -25,7 +25,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
         return _NEEDS_APOSTROPHE.sub("'", cell) if isinstance(cell, str) else cell
 
     texts = table.select_dtypes(exclude=["number", "bool"])
-    guarded = table.assign(**texts.map(guard))
+    guarded = table.assign(**texts.map(guard)).rename(columns=guard)
     # Excel needs the byte-order mark to read UTF-8.
     return guarded.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
 
