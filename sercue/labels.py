@@ -45,7 +45,8 @@ def find_label(word: str) -> str | None:
 
 def label_name(word: str) -> str:
     """The one name of a label however it is written: "Anger" is angry, "Müde" müde, "1.0" 1."""
-    word = re.sub("[\u200b\ufeff]", "", word).replace("İ", "i").replace("−", "-")
+    word = unicodedata.normalize("NFKC", re.sub("[\0\u200b\ufeff]", "", word))
+    word = word.replace("İ", "i").replace("−", "-")
     word = " ".join(unicodedata.normalize("NFC", word.lower()).split())
     if number := _WHOLE_NUMBER.fullmatch(word):
         return word[: number.end(1)].removeprefix("+")

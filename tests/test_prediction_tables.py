@@ -75,6 +75,9 @@ def test_every_format(corpus, tmp_path):
     LOGITS.to_csv(tmp_path / "a.tsv", sep="\t")
     lines = [json.dumps({"id": x, "scores": dict(row)}) for x, row in LOGITS.iterrows()]
     (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    piped = {x: [{"score": p, "label": y} for y, p in row.items()] for x, row in SHARES.iterrows()}
+    lines = [json.dumps({"file": name, "output": output}) for name, output in piped.items()]
+    (tmp_path / "b.jsonl").write_text("\n".join(lines))
     for path in tmp_path.iterdir():
         assert_shares(read(corpus, path))
 
@@ -89,7 +92,7 @@ def test_bare_labels_are_one_hot_over_all_the_corpus_has(corpus, header):
     assert table.unmatched == ("x",)
     assert table.summary == (
         "4 of 5 rows matched a clip (1 of them outside those scored); 'x' did not; "
-        "1 of 3 clips has none."
+        "1 of 3 clips has none; labels that no clip has: 'other'."
     )
 
 

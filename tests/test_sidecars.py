@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import parselmouth
 import pytest
 from corpus_files import columns, open_table, put
 from hypothesis import given
@@ -62,16 +61,15 @@ def write_textgrid(path, tiers, command="Save as text file"):
             place = call(grid, "Get interval at time", number, (start + end) / 2)
             call(grid, "Set interval text", number, place, text)
     call(grid, command, str(path))
-    assert isinstance(parselmouth.read(str(path)), parselmouth.TextGrid)
     return path
 
 
-@pytest.mark.parametrize("command", ["Save as text file", "Save as short text file"])
+@pytest.mark.parametrize("form", ["text", "short text", "chronological text", "binary"])
 @pytest.mark.parametrize("words", ['Say "item [1]"', "怒り, café"])
-def test_a_textgrid_as_praat_saves_it(tmp_path, command, words):
+def test_a_textgrid_as_praat_saves_it(tmp_path, form, words):
     tiers = {"Anna transcript": [(1, 2.5, words)], "Anna label": [(1.1, 2.5, "sad"), (4, 5, "hap")]}
-    path = write_textgrid(tmp_path / "talk.TextGrid", tiers, command)
-    assert path.read_bytes().startswith(b"\xfe\xff") != words.isascii()
+    path = write_textgrid(tmp_path / "talk.TextGrid", tiers, f"Save as {form} file")
+    assert path.read_bytes().startswith(b"\xfe\xff") != (words.isascii() or form == "binary")
     assert sidecars.read(path) == [(1, 2.5, "Anna", words, "sad"), (4, 5, "Anna", None, "hap")]
 
 
@@ -215,7 +213,7 @@ RATINGS = """file,Annotator,label,second label,valence,note,speaker
 a,Ann,sad,fear,1,quiet,s1
 b,Ann,happy,,4,,
 a,Ben,angry,,,,
-a,ben,Sadness,,2,,
+a,ｂｅｎ,Sadness,,2,,
 a,Cy,calm,,,,
 b,Ben,excited,,5,,
 b,Cy,sad,,,,

@@ -190,10 +190,16 @@ def _record(line: str) -> dict[str, Any] | int:
 def _flattened(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """`{"scores": {"sad": 1}}` has the column `scores.sad`."""
     for key, value in record.items():
+        if isinstance(value, list) and value and all(map(_is_scored_label, value)):
+            value = {x["label"]: x["score"] for x in value}  # a Hugging Face pipeline's output
         if isinstance(value, dict):
             yield from ((f"{key}.{inner}", cell) for inner, cell in value.items())
         else:
             yield key, value
+
+
+def _is_scored_label(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("label"), str) and "score" in value
 
 
 def _text(value: object) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -178,10 +179,11 @@ def _tabulate(
     merged: Mapping[str, str],
 ) -> pd.DataFrame:
     dimensions = scales.reindex(columns=list(DIMENSIONS))
-    columns = {
+    columns: dict[str, Any] = {
         name: dimensions[name] if name in DIMENSIONS else [getattr(x, name) for x in entries]
         for name in (*OBJECT_COLUMNS, *NUMBER_COLUMNS)
-    } | {"label": labels}
+    }
+    columns["label"] = labels
     if merged:
         columns["votes"] = [votes and _merge_votes(votes, merged) for votes in columns["votes"]]
     return pd.DataFrame(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sercue.corpora.corpus import Rating
 from sercue.corpora.listing import NOT_AGREED, Entry, Listing
-from sercue.corpora.sheets import PlacedRow
+from sercue.corpora.sheets import PlacedRow, same_name
 from sercue.labels import label_name
 
 HEADINGS = {
@@ -40,10 +40,11 @@ def said_in(row: PlacedRow) -> Said:
 def with_ratings(listing: Listing, rows: Sequence[Said]) -> Listing:
     """One entry for each clip, where the table has a row for each rating."""
     clips: dict[str, list[tuple[Entry, Said]]] = defaultdict(list)
-    entries, names = [], {}
+    names: dict[str, str] = {}
+    entries = []
     for entry, said in zip(listing.entries, rows, strict=True):
         if said.rater is not None:
-            rater = names.setdefault(said.rater.casefold(), said.rater)
+            rater = same_name(names, said.rater)
             clips[entry.id].append((entry, said._replace(rater=rater)))
         elif said.source == "model":
             entries.append(replace(entry, label=None, reason=entry.reason or BY_MODEL))

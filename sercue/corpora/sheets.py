@@ -92,6 +92,11 @@ def plain(cell: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell)).casefold()
 
 
+def same_name(names: dict[str, str], name: str) -> str:
+    """The first spelling that `names` met of this one, whatever its case or Unicode form."""
+    return names.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+
+
 def read_sheet(path: Path, columns: Columns, *, any_bytes: bool = False) -> Iterator[PlacedRow]:
     """The rows of every worksheet that has the columns. Each has them all, "" where empty.
 

@@ -9,7 +9,7 @@ from sercue.corpora import fields, raters, segments
 from sercue.corpora.files import documents, subfolders
 from sercue.corpora.finder import Finder
 from sercue.corpora.listing import Entry, Listing
-from sercue.corpora.sheets import SUFFIXES, Columns, has_columns, read_sheet
+from sercue.corpora.sheets import SUFFIXES, Columns, has_columns, read_sheet, same_name
 from sercue.errors import SercueError
 from sercue.storage.spreadsheet import from_csv_cell
 
@@ -51,7 +51,7 @@ def read(root: Path) -> Listing:
             if "source" in row.place.headings:  # sercue's export, guarded against formulas
                 row.update({column: from_csv_cell(cell) for column, cell in row.items()})
             said.append(raters.said_in(row))
-            row["speaker"] = speakers.setdefault(row["speaker"].casefold(), row["speaker"])
+            row["speaker"] = same_name(speakers, row["speaker"])
             clip, reason = finder.find(row["file"])
             times.append(segments.times_in(row))
             split = splits[row.place.path]

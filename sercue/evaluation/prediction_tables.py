@@ -67,6 +67,9 @@ def read_predictions(
     )
     if lacking := len(clips) - len(order):
         summary += f"; {lacking:,} of {len(clips):,} clips {'has' if lacking == 1 else 'have'} none"
+    if corpus.labels and (foreign := [x for x in probabilities if x not in corpus.labels]):
+        summary += f"; labels that no clip has: {', '.join(map(repr, foreign[:5]))}"
+        summary += ", …" if foreign[5:] else ""
     soft = bool(((probabilities > 0) & (probabilities < 1)).any(axis=None))
     return PredictionTable(probabilities, ratings, soft, unmatched, f"{summary}.")
 
@@ -305,6 +308,9 @@ def _labels(table: _Table, heading: str, headings: Headings) -> pd.Series:
     spelled = {cell: headings.label(cell) or label_name(cell) or None for cell in set(cells)}
     if len(spelled) > 2 * limits.MAX_LABELS:
         raise SercueError(f"{table.name} has over {limits.MAX_LABELS} labels under {heading!r}.")
+    if (long := cells.str.len() > limits.MAX_LABEL_CHARACTERS).any():
+        cause = f"a label may have {limits.MAX_LABEL_CHARACTERS} characters. Give its name alone."
+        raise table.refuse(long.idxmax(), heading, cause)
     return cells.map(spelled)
 
 

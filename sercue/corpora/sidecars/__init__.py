@@ -84,7 +84,8 @@ class Sidecars:
     @cached_property
     def _turns(self) -> dict[str, list[TimedText]]:
         """A recording's own RTTM goes before one that describes many."""
-        own, shared = {}, {}
+        own = {}
+        shared: dict[str, list[TimedText]] = {}
         for path in reversed([path for path in self.paths if path.suffix.lower() == ".rttm"]):
             _check_size(path)
             turns = rttm.read_by_recording(path)

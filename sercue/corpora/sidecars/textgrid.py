@@ -11,14 +11,16 @@ def read_tiers(path: Path) -> list[Tier]:
     import parselmouth  # here, so that listing corpora does not load Praat
     from parselmouth.praat import call
 
+    def seconds(edge: str, tier: int, interval: int) -> float:
+        return call(grid, f"Get {edge} time of interval", tier, interval)
+
     def intervals(tier: int) -> list[TimedText]:
         return [
-            TimedText(*(call(grid, f"Get {x} time of interval", tier, n) for x in ends), text=text)
+            TimedText(seconds("start", tier, n), seconds("end", tier, n), text=text)
             for n in range(1, call(grid, "Get number of intervals", tier) + 1)
             if (text := " ".join(call(grid, "Get label of interval", tier, n).split()))
         ]
 
-    ends = ("start", "end")
     try:
         grid = parselmouth.read(str(path))
         return [
