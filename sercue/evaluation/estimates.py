@@ -26,7 +26,7 @@ def estimate(run: Run, *, pooled: bool = False) -> Estimates:
     if folds > 1 and not pooled:
         spread = {name: _over_folds(run, name) for name in run.scored_classifiers}
         return Estimates(spread, f"Mean and sample standard deviation over {folds} folds.")
-    found, units = {}, set()
+    found, units = {}, set[str]()
     for name, values in metrics.table(run).iterrows():
         bounds = {}
         if name in labelling(run):

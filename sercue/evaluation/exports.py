@@ -136,8 +136,9 @@ def _figures(
             found += panels.rocs(run, classifiers)
     if not found:
         needed = "rating" if figure == "ratings" else "label"
+        two = ", or all have the same one" if figure == "roc" else ""
         raise SercueError(
             f"There is nothing to draw: no clip has both a {needed} and a prediction of it "
-            f"by {' or '.join(classifiers)}."
+            f"by {' or '.join(classifiers)}{two}."
         )
     return sheet.render(found, suffix[1:])

@@ -1,6 +1,7 @@
 """Draws each kind of chart on a sheet. None needs its colours to be read."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -98,6 +99,7 @@ def roc(sheet: Sheet, curves: Mapping[str, Roc]) -> None:
     axes = _square(sheet, "False positive rate", "True positive rate", (-0.01, 1.01))
     styled = len(curves.keys() - {MICRO_AVERAGE}) <= len(_CURVE_STYLES)
     handles = []
+    look: dict[str, Any]
     for n, (name, curve) in enumerate(curves.items()):
         if name == MICRO_AVERAGE:
             look = {"color": "black", "lw": 1.6, "zorder": 1.9 if styled else 3}

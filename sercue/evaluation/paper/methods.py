@@ -143,7 +143,8 @@ def _transcripts(run: Run) -> Iterator[str]:
         if not info.transcribed and run.clips["prompt"].notna().any():
             yield "Transcripts were the corpus's where it has them, and otherwise Whisper's."
     elif not readers:
-        yield "sercue gave no classifier a transcript."
+        if ours := [x for x in info.classifiers if "predictions" not in info.sources.get(x, {})]:
+            yield f"{listed(map(info.title_of, ours))} read no transcript."
     else:
         whose = f"the corpus's transcripts of {_counted(own, 'clip')}, and Whisper's of the others"
         if info.transcribed or not own:

@@ -28,7 +28,6 @@ _EDGE = 2
 _STYLE = {
     "text.parse_math": False,  # or a name with two dollar signs would be a formula
     "font.size": TEXT,
-    "pdf.fonttype": 42,  # IEEE and ACM refuse Type 3
     "svg.fonttype": "none",  # text stays text
     "svg.hashsalt": "sercue",  # the same bytes each time
     "axes.linewidth": 0.5,
@@ -121,8 +120,10 @@ def render(panels: Sequence[Panel], format: str) -> bytes:
     title, about = _printable(", ".join(x.title for x in panels)), _printable(" ".join(marks))
     texts = [title, about, *(x for panel in panels for x in (panel.subtitle, *panel.names))]
     with _DRAWING:
-        families, missing = fonts.covering(_printable("".join(texts)))
-        with style.context(["default", _STYLE, {"font.family": [*families, "sans-serif"]}]):
+        families, missing, truetype = fonts.covering(_printable("".join(texts)))
+        # Publishers dislike Type 3, but matplotlib embeds only TrueType soundly as anything else.
+        chosen = {"font.family": [*families, "sans-serif"], "pdf.fonttype": 42 if truetype else 3}
+        with style.context(["default", _STYLE, chosen]):
             if format == "svg":
                 return _svg(panels, {"Title": title, "Description": about, "Date": None})
             return _pdf(panels, {"Title": title, "Subject": about, "CreationDate": None}, missing)
