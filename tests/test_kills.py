@@ -79,7 +79,7 @@ def test_a_killed_evaluation_resumes_to_the_same_result(analyzer, monkeypatch):
 
 WITH_WORKERS = """
 import time
-from sercue import measuring
+from sercue.runtime import parallel
 
 parallel._PROCESSES = 2
 parallel.on_all_cores(abs, range(20))

@@ -176,7 +176,7 @@ def test_training_stopped_at_any_write_leaves_the_old_model_whole(
             raise KeyboardInterrupt
         write(path, content)
 
-    monkeypatch.setattr(storage, "write_bytes", fail_on_the_manifest)
+    monkeypatch.setattr(storage.files, "write_bytes", fail_on_the_manifest)
     with pytest.raises(KeyboardInterrupt):
         train([source], folder, replace(TINY, replace=True, copies=0))
     after = models.open_model(folder)

@@ -1,10 +1,12 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from page_steps import TIMETABLE
 
 from sercue.cues import measuring
@@ -16,7 +18,9 @@ def thread_ids():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_a_visitors_thread_starts_no_openmp_workers_of_its_own(analyzer):
+def test_a_visitors_thread_starts_no_openmp_workers_of_its_own(analyzer, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
     speech = measuring.trimmed(TIMETABLE)
 
     def visit():

@@ -37,7 +37,7 @@ def targets(data: TrainingSet) -> tuple[tuple[str, ...], tuple[str, ...]]:
         raise SercueError("Whisper-KAN needs audio, and these corpora have only cue tables.")
     first = data.with_audio[0]
     rated = first.corpus.scales.loc[first.train.index]
-    scales = () if data.options.plain else tuple(rated.columns[rated.nunique() > 1])
+    scales = tuple(rated.columns[rated.nunique() > 1])
     only_ratings = scales and first.train.label.isna().all()
     return () if only_ratings else labels_of([first]), scales
 
