@@ -345,12 +345,16 @@ def test_a_blend_is_the_weighted_mean_of_what_two_adapters_add():
     torch.testing.assert_close(added(elsewhere), 0.7 * added(new), atol=0.01, rtol=0)
 
 
+def test_blending_needs_an_adapter_to_train():
+    with pytest.raises(SercueError, match="two adapters"):
+        replace(TINY, blend=0.5)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         (TrainingOptions(blend=1), "between 0 and 1"),
         (TrainingOptions(blend=0.5), "its labels"),
-        (replace(TINY, blend=0.5), "two adapters"),
     ],
 )
 def test_a_blend_that_cannot_work_is_refused_before_training(source, tmp_path, options, cause):
