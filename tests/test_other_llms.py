@@ -145,7 +145,7 @@ def test_an_llm_is_tried_and_read_only_once(tmp_path, monkeypatch):
 
 def test_cached_answers_follow_the_weights_and_not_the_name(tmp_path):
     def answers(*, cached):
-        model = open_model().zero_shot(str(tmp_path), LABELS)
+        model = open_model().zero_shot(str(tmp_path), ",".join(LABELS))
         reader = Analyzer(model, precision="float32").classifiers["speechcue"]
         return reader, reader.score(SHORT, cached=cached)
 

@@ -7,7 +7,7 @@ one whole model, and a damaged file is noticed.
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from sercue import storage
 from sercue.classifiers.training_record import TrainingData
 from sercue.cues import CUES_VERSION, Thresholds
 from sercue.errors import SercueError
-from sercue.labels import LABELS, ordered
+from sercue.labels import LABELS, merged_labels, ordered, parse_labels
 from sercue.storage import cache
 from sercue.whisper.settings import EncoderSettings
 
@@ -92,10 +92,15 @@ class Model:
         fault = f"{found[0]} is damaged" if found else f"{self.folder / name} is missing"
         raise SercueError(f"{fault}. Restore it, or train the model again.")
 
-    def zero_shot(self, llm: str, labels: Iterable[str] = (), *, chat: bool = False) -> Model:
-        """With `llm` in the adapter's place. It can be offered `labels` and any of our own."""
-        usual = self.speechcue.listed or self.speechcue.labels
-        part = LlmPart(None, ordered({*LABELS, *labels}), llm, chat=chat, listed=usual)
+    def zero_shot(self, llm: str, labels: str | None = None, *, chat: bool = False) -> Model:
+        """With `llm` in the adapter's place, choosing among `labels`, as `--labels` gives them."""
+        known, listed = LABELS, self.speechcue.listed or self.speechcue.labels
+        if labels:
+            merges = merged_labels(labels)
+            # It is asked for the emotions that were merged, and not for the name of their group.
+            own = (x for x in parse_labels(labels) if x in LABELS or x not in merges.values())
+            known = listed = ordered({*own, *merges})
+        part = LlmPart(None, known, llm, chat=chat, listed=listed)
         return replace(self, speechcue=part, combined={})
 
     def save(self) -> None:

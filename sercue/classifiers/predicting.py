@@ -101,7 +101,7 @@ def _with_answer(
     return replace(clip, predictions=predictions, prompt=clip.prompt or answer.prompt)
 
 
-def _as_asked(clip: Analysis, classifiers: Mapping[str, Classifier]) -> Analysis:
+def _as_asked(clip: Analysis, classifiers: Mapping[str, Classifier]) -> Analysis | Failure:
     """Only the wanted classifiers, choosing among the wanted labels."""
     request, kept, withheld = clip.request, {}, dict(clip.withheld)
     for name, prediction in clip.predictions.items():
@@ -114,4 +114,7 @@ def _as_asked(clip: Analysis, classifiers: Mapping[str, Classifier]) -> Analysis
             kept[name] = prediction
         else:
             withheld[name] = f"It outputs none of {', '.join(request.labels or ())}."
+    if not kept and withheld != clip.withheld:
+        wanted = ", ".join(request.labels or ())
+        return Failure(request, f"The model outputs none of {wanted}. Train one that does.")
     return replace(clip, predictions=kept, withheld=withheld)

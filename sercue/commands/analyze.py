@@ -54,8 +54,7 @@ def run(args: argparse.Namespace) -> int:
         None, text=args.text, labels=labels, merges=merges, group=args.group, language=args.language
     )
     if args.llm:
-        offered = {*(labels or ()), *merges}.difference(set(merges.values()) - set(merges))
-        model = model.zero_shot(args.llm, offered, chat=args.chat)
+        model = model.zero_shot(args.llm, args.labels, chat=args.chat)
     analyzer = Analyzer(
         model, checkpoints=args.checkpoint, whisper=args.whisper,
         precision=args.precision, exact=args.exact,

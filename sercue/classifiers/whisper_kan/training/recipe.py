@@ -92,5 +92,6 @@ def _embedded(
 
 
 def _ratings(material: Material, clips: Embedded, scales: Sequence[str]) -> torch.Tensor:
-    by_id = material.corpus.scales.set_axis(material.corpus.clips.id)
+    corpus = material.corpus
+    by_id = corpus.scales.loc[corpus.clips.index].set_axis(corpus.clips.id)
     return torch.tensor(by_id.loc[clips.rows.id, list(scales)].to_numpy("float32"))
