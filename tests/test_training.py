@@ -234,7 +234,7 @@ def test_a_model_of_each_version_opens_and_its_head_predicts_as_it_did(version):
 
 def test_damaged_weights_and_newer_formats_are_refused(trained, tmp_path):
     folder = shutil.copytree(trained, tmp_path / "model")
-    (weights,) = folder.glob("whisper_kan-*/*")
+    (weights,) = folder.glob("whisper_kan-*/head.*")
     weights.write_bytes(weights.read_bytes()[:-4] + b"oops")
     with pytest.raises(SercueError, match="is damaged"):
         Analyzer(folder).analyze(Request(CLIP))
