@@ -3,7 +3,6 @@
 import argparse
 import os
 import socket
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--port", type=_port, metavar="N", help="default: the first free one from 7860")
     add("--data", type=Path, metavar="DIR", help="list the corpora under DIR")
     add("--model", action="append", default=[], metavar="DIR", help="offer this model; repeatable")
+    add(
+        "--checkpoint",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="add this Hugging Face audio classifier to every tab; repeatable",
+    )
     add("--public", action="store_true", help="treat everyone as a visitor, as behind a proxy")
     add(
         "--zerogpu",
@@ -42,31 +48,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_address(args.host, args.port)
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    endpoints = []
     if args.zerogpu:
         from sercue.ui import zerogpu
-    from sercue.hosting import uploads
-    from sercue.ui import access, endpoint, loading, page, server
 
-    access.configure(choose_policy(args))
-    uploads.sweep_regularly(uploads.claim_folder())
-    analyzer, app = access.analyzer(), page.build()
-    if args.zerogpu:
-        with app:
-            endpoint.build(zerogpu.analyze_on_gpu)
-    server.launch(
-        app,
-        server_name=args.host,
-        server_port=args.port,
-        share=args.share,
-        prevent_thread_lock=True,
-    )
-    load = loading.start(analyzer)
-    app.block_thread()
-    if not load.done():  # Python's own exit would abort, with a thread still inside torch
-        sys.stdout.flush()
-        os._exit(0)
+        endpoints.append(zerogpu.analyze_on_gpu)
+    from sercue.ui import serving
+
+    address = {"server_name": args.host, "server_port": args.port, "share": args.share}
+    serving.wait(serving.start(choose_policy(args), *endpoints, **address))
     return 0
 
 
@@ -86,7 +77,8 @@ def choose_policy(args: argparse.Namespace) -> "Policy":
     if not all(name and password for name, password in logins):
         raise SercueError("SERCUE_LOGIN holds name:password pairs, separated by spaces.")
     data = args.data and args.data.expanduser()
-    return Policy(args.public or reachable, data, tuple(args.model), tuple(logins))
+    checkpoints = tuple(dict.fromkeys(args.checkpoint))
+    return Policy(args.public or reachable, data, tuple(args.model), tuple(logins), checkpoints)
 
 
 def _host(text: str) -> str:

@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")
     add("--hardware", choices=["cpu", "zerogpu"], default="cpu", help="zerogpu is free")
     add("--model", action="append", metavar="DIR", help="a name or folder; repeatable")
+    add("--checkpoint", action="append", default=[], metavar="NAME", help="a Hub name; repeatable")
     add("--corpus", metavar="PATH", help="bundle this open corpus's latest run and its clips")
     add("--run", dest="run_id", metavar="RUN", help="bundle this run of the corpus instead")
 
@@ -26,6 +27,7 @@ def run(args: argparse.Namespace) -> int:
     write_space(
         args.folder.expanduser().resolve(),
         [open_model(model) for model in args.model or [DEFAULT_MODEL]],
+        checkpoints=args.checkpoint,
         zerogpu=args.hardware == "zerogpu",
         corpus=open_corpus(args.corpus) if args.corpus else None,
         run=load_run(args.run_id) if args.run_id else None,

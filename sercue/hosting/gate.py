@@ -40,7 +40,10 @@ class Gate:
     """ASGI middleware. It also names the browser and the login, as `visitor` and `account` in
     `request.state`."""
 
-    def __init__(self, app: ASGIApp, *, public: bool, upload_bytes: int) -> None:
+    def __init__(
+        self, app: ASGIApp, *, public: bool, upload_bytes: int, framers: str = "'self'"
+    ) -> None:
+        self.framers = framers
         self.app, self.public, self.upload_bytes = app, public, upload_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -100,7 +103,7 @@ class Gate:
             raise HTTPException(507, message) from error
 
     def _add_headers(self, request: Request, headers: MutableHeaders) -> None:
-        framing = "" if self.public else "; frame-ancestors 'self'"  # a Space is shown in a frame
+        framing = "" if self.public else f"; frame-ancestors {self.framers}"  # a Space is framed
         headers.append("Content-Security-Policy", _CONTENT_POLICY + framing)
         is_page = headers.get("content-type", "").startswith("text/html")
         if self.public and is_page and VISITOR_COOKIE not in request.cookies:

@@ -55,6 +55,7 @@ def write_space(
     folder: Path,
     models: Sequence[Model],
     *,
+    checkpoints: Sequence[str] = (),
     zerogpu: bool = False,
     corpus: Corpus | None = None,
     run: Run | None = None,
@@ -65,18 +66,21 @@ def write_space(
     bases = sorted({x for m in models for x in m.base_models})
     if local := [name for name in bases if Path(name).expanduser().is_dir()]:
         raise SercueError(f"A Space cannot reach the base model {local[0]}. Train on a Hub name.")
+    if local := [name for name in checkpoints if Path(name).expanduser().is_dir()]:
+        raise SercueError(f"A Space cannot reach the checkpoint {local[0]}. Give its Hub name.")
     bundled = _choose_run(corpus, run) if corpus else None
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".space-") as scratch:
         draft = Path(scratch) / "space"
-        _copy_program(draft, zerogpu)
+        _copy_program(draft, checkpoints, zerogpu)
         for model in models:
             _copy_model(model, draft / "assets" / "models" / model.name)
         if corpus and bundled:
             _copy_clips(corpus, bundled, draft / "assets")
         credit = f"The clips and labels are from {CREDITS[corpus.format]}" if corpus else ""
-        (draft / "README.md").write_text(_readme(bases, credit, zerogpu), encoding="utf-8")
+        readme = _readme([*bases, *checkpoints], credit, zerogpu)
+        (draft / "README.md").write_text(readme, encoding="utf-8")
         if folder.exists():
             folder.rmdir()  # Windows replaces no folder, not even an empty one
         draft.replace(folder)
@@ -96,11 +100,12 @@ def _choose_run(corpus: Corpus, run: Run | None) -> Run:
     raise SercueError(f"Found no finished run of these clips. Run `sercue evaluate {corpus.root}`.")
 
 
-def _copy_program(draft: Path, zerogpu: bool) -> None:
+def _copy_program(draft: Path, checkpoints: Sequence[str], zerogpu: bool) -> None:
     left_out = shutil.ignore_patterns("__pycache__", "assets")
     shutil.copytree(Path(sercue.__file__).parent, draft / "sercue", ignore=left_out)
     shutil.copytree(storage.ASSETS, draft / "assets", ignore=shutil.ignore_patterns("models"))
-    app = _APP.format(added=' + ["--zerogpu"]' if zerogpu else "")
+    added = ["--zerogpu"] * zerogpu + [f"--checkpoint={name}" for name in checkpoints]
+    app = _APP.format(added=f" + {json.dumps(added)}" if added else "")
     (draft / "app.py").write_text(app, encoding="utf-8")
     for name in ("LICENSE", "requirements.txt"):  # beside the assets, in a wheel too
         shutil.copyfile(storage.ASSETS.parent / name, draft / name)

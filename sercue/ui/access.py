@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import secrets
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import gradio as gr
 from gradio.utils import get_upload_folder
@@ -32,6 +34,7 @@ class Policy:
     data: Path | None = None  # the owner lists the corpora under it
     models: tuple[str, ...] = ()  # names or folders; in public, offered instead of the shipped ones
     logins: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    checkpoints: tuple[str, ...] = ()  # Hub names or folders, run beside every model
 
     @cached_property
     def listed(self) -> list[Path]:
@@ -66,6 +69,16 @@ def visitor(request: gr.Request | Request) -> str:
     if account:
         return _account_owner(account, browser)
     return f"visitor:{browser or secrets.token_hex(16)}"
+
+
+def owner_tag(visitor: str) -> str:
+    """Names a visitor where others might read it. The name itself holds their secret cookie."""
+    return hashlib.sha256(visitor.encode()).hexdigest()[:32]
+
+
+def is_owner(visitor: str) -> bool:
+    """The user of this machine or, behind a login, its first account."""
+    return visitor in (LOCAL_OWNER, *(f"account:{name}" for name, _ in policy.logins[:1]))
 
 
 def upload_limit() -> int:
@@ -110,19 +123,31 @@ def analyzer(choice: str | None = None) -> Analyzer:
     if choice and choice not in offered:
         require_private("Loading a model that the owner did not list")
     name = choice or next(iter(offered))
-    return shared_analyzer(offered.get(name, name))
+    return shared_analyzer(offered.get(name, name), policy.checkpoints)
 
 
-def runs() -> list[RunInfo]:
+def runs(visitor: str = "") -> list[RunInfo]:
     """The first is the one to open with: in public a shipped run, not some visitor's latest."""
-    shown = [info for info in store.list_runs() if _may_show(info)]
+    allowed = ("", owner_tag(visitor))
+    shown = [x for x in store.list_runs() if _may_show(x)]
+    shown = [x for x in shown if x.owner in allowed or not policy.public]
     return sorted(shown, key=lambda info: policy.public and info.root is not None)
 
 
-def run(run_id: str) -> Run:
-    if policy.public and run_id not in [info.id for info in runs()]:
+def run(run_id: str, visitor: str = "") -> Run:
+    if policy.public and run_id not in [info.id for info in runs(visitor)]:
         raise SercueError(f"There is no run {run_id!r}.")
     return store.load_run(run_id)
+
+
+def claim_run(visitor: str) -> str:
+    """The owner of a new run that holds this visitor's upload. The oldest such runs make room."""
+    if not policy.public:
+        return ""
+    owned = [info for info in store.list_runs() if info.owner]
+    for info in owned[limits.MAX_PUBLIC_RUNS - 1 :]:
+        store.delete_run(info.id)
+    return owner_tag(visitor)
 
 
 def corpus_of(shown: Run) -> Corpus | None:
@@ -150,6 +175,11 @@ def download_path(name: str) -> Path:
     folder = Path(get_upload_folder()) / secrets.token_hex(16)
     folder.mkdir(parents=True)
     return folder / Path(name).name
+
+
+def download(path: Path) -> dict[str, str]:
+    """How a script is told of a file at a `download_path`."""
+    return {"name": path.name, "address": quote(path.as_posix())}
 
 
 @lru_cache(maxsize=1024)

@@ -11,8 +11,17 @@ from sercue.audio import TooLong
 from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.storage import ASSETS, limits
-from sercue.ui import access, calibrate, inside_kan, loading, what_if_prompt, what_if_voice
-from sercue.ui.clip_view import Json
+from sercue.ui import (
+    access,
+    calibrate,
+    checkpoints,
+    contour_files,
+    inside_kan,
+    loading,
+    what_if_prompt,
+    what_if_voice,
+)
+from sercue.ui.clip_view import Json, described
 from sercue.ui.judging import AUTOMATIC, CLIP_SECONDS, LANGUAGES, Choices, judge, read_clip
 from sercue.ui.recorder import event_text, received_file, recorder, request_number
 from sercue.ui.turns import checked, turns_box
@@ -51,7 +60,7 @@ class AnalyseTab:
             elem_id="source",
         )
         self.bench = Bench(self.source)
-        self.welcome = widget("welcome", elem_id="welcome")
+        self.welcome = widget("welcome", elem_id="welcome", classifiers=_side_by_side())
         self.view = widget("clip_view", elem_id="clip")
         # page.css shows the choices and the panels only under a clip that the view has drawn.
         with gr.Row(elem_id="choices"):
@@ -68,10 +77,12 @@ class AnalyseTab:
             self.model = gr.Dropdown(access.models(), label="Model", filterable=False)
             self.again = gr.Button("Judge again", size="md", scale=0, min_width=130)
         with gr.Column(elem_id="panels"):
+            contour_files.build(self.bench)
             what_if_prompt.build(self.bench)
             what_if_voice.build(self.bench)
             inside_kan.build(self.bench)
         calibrate.build(self.bench, self.model, self.calibration)
+        self.added = [] if access.is_public() else [checkpoints.build()]
 
     def _listen(self, page: gr.Blocks) -> None:
         inputs = [self.words, self.bench.visit, self.model, self.group, self.language]
@@ -83,6 +94,7 @@ class AnalyseTab:
         sent.failure(None, outputs=self.view, js="() => ({unanswered: Date.now()})", **PAGE_ONLY)
         changes = [self.again.click, self.words.submit, self.turns.submit]
         changes += [x.change for x in (self.group, self.language, self.model, self.calibration)]
+        changes += [x.submit for x in self.added]
         gr.on(changes, self.on_change, inputs, outputs, **CLIP_EVENT)
         self.view.clear(None, outputs=self.words, js="() => ''", **PAGE_ONLY)
         self.view.edit(None, [self.view, self.words], self.words, js=_FILL_WORDS, **PAGE_ONLY)
@@ -131,6 +143,10 @@ class AnalyseTab:
             yield {self.view: value | {"request": visit.request}}
         if overtaken():
             yield gr.skip()  # Gradio would otherwise send the previous value once more
+
+
+def _side_by_side() -> list[Json]:
+    return [about for about in described().values() if not about["combines"]]
 
 
 def _sent_clip(event: gr.EventData) -> Request:

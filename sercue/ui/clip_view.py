@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sercue import audio, cues
+from sercue.ui import access
 
 if TYPE_CHECKING:
     from sercue.results import Analysis
@@ -18,14 +19,16 @@ Json = dict[str, Any]
 CHART_POINTS = 1200  # about one to a pixel
 
 
-def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bool = False) -> Json:
-    """`truth` is the corpus's label, if any. `pending` says that the verdicts are on their way."""
+def clip_view_value(
+    analysis: Analysis, *, truth: str | None = None, classifiers: dict[str, Json] | None = None
+) -> Json:
+    """`truth` is the corpus's label, if any. `classifiers` describes those of a stored run."""
     request, readings = analysis.request, analysis.readings
     return {
         "name": request.name,
         "protocol": request.protocol,
         "truth": truth,
-        "pending": pending,
+        "pending": False,
         "transcript": analysis.transcript,
         "turns": len(request.context),
         "flags": list(analysis.flags),
@@ -34,26 +37,32 @@ def clip_view_value(analysis: Analysis, *, truth: str | None = None, pending: bo
         "description": [[part.text, part.cue] for part in analysis.description.phrases],
         "impression": [[part.text, part.cue] for part in analysis.impression.phrases],
         "prompt": analysis.prompt,
-        **verdicts_value(analysis),
+        **verdicts_value(analysis, classifiers),
         **contours_value(analysis),
     }
 
 
-def described() -> Json:
-    titles = {"speechcue": "SpeechCueLLM", "whisper_kan": "Whisper-KAN", "combined": "Combined"}
-    return {name: {"title": title, "about": ""} for name, title in titles.items()}
-
-
-def verdicts_value(analysis: Analysis) -> Json:
-    """What verdicts.js draws."""
+def described() -> dict[str, Json]:
+    """The page's classifiers. One that `combines` others leads, and those stand side by side."""
     return {
-        "classifiers": described(),
-        "compared": [
-            x
-            for x in dict.fromkeys(["speechcue", *analysis.predictions])
-            if x != "combined" and (x in analysis.predictions or x in analysis.withheld)
-        ],
-        "leading": "combined" if "combined" in analysis.predictions else None,
+        name: {"title": x.title, "about": x.about, "combines": bool(x.builds_on)}
+        for name, x in access.analyzer().classifiers.items()
+    }
+
+
+def unknown(name: str) -> Json:
+    """Describes a classifier that the page does not run itself."""
+    return {"title": name, "about": "", "combines": False}
+
+
+def verdicts_value(analysis: Analysis, classifiers: dict[str, Json] | None = None) -> Json:
+    """What verdicts.js draws."""
+    known, asked = classifiers or described(), [*analysis.predictions, *analysis.withheld]
+    shown = {x: known.get(x) or unknown(x) for x in [*known, *asked] if x in asked}
+    return {
+        "classifiers": shown,
+        "compared": [name for name in shown if not shown[name]["combines"]] or list(shown),
+        "leading": next((name for name in shown if shown[name]["combines"]), None),
         "predictions": predictions_value(analysis),
         "headline": analysis.headline and asdict(analysis.headline),
         "withheld": dict(analysis.withheld),
@@ -66,6 +75,7 @@ def predictions_value(analysis: Analysis) -> Json:
             "label": prediction.label,
             "unsure": bool(prediction.unsure),
             "probabilities": prediction.probabilities,
+            "ratings": prediction.ratings,
         }
         for classifier, prediction in analysis.predictions.items()
     }

@@ -26,6 +26,7 @@ def look_inside(visit: Visit) -> Iterator[tuple[Json]]:
     prediction = predictions_value(analysis)[explained.name]
     whisper, text = analyzer.listener.embedder.whisper, analysis.transcript or ""
     value = contours_value(analysis) | {
+        "title": explained.title,
         "prediction": prediction,
         "label": prediction["label"],
         "moments": [asdict(moment) for moment in explained.moments(analysis)],

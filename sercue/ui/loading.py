@@ -28,6 +28,11 @@ def start(analyzer: Analyzer) -> Future[None]:
         return load
 
 
+def is_under_way() -> bool:
+    with _lock:
+        return not all(load.done() for load in _loads.values())
+
+
 def progress(analyzer: Analyzer) -> Iterator[str]:
     """A sentence a second until the networks are ready. Raises what stopped them."""
     load = start(analyzer)

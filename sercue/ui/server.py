@@ -16,7 +16,10 @@ _REMEMBERED_TABS = 200  # each holds a clip; Gradio's default of 10,000 would fi
 _QUEUE_POLL_SECONDS = 0.008
 
 
-def launch(page: gr.Blocks, *, share: bool = False, **options: Any) -> None:
+def launch(
+    page: gr.Blocks, *, share: bool = False, framers: str = "'self'", **options: Any
+) -> None:
+    """`framers` are the origins that may show a private page in a frame."""
     policy = access.policy
     if policy.logins:
         with page:
@@ -25,7 +28,9 @@ def launch(page: gr.Blocks, *, share: bool = False, **options: Any) -> None:
     if policy.public:
         page._queue.__class__ = FairQueue  # Gradio has no setting for its queue's order
     page._queue.sleep_when_free = _QUEUE_POLL_SECONDS
-    gate = Middleware(Gate, public=policy.public, upload_bytes=access.upload_limit())
+    gate = Middleware(
+        Gate, public=policy.public, upload_bytes=access.upload_limit(), framers=framers
+    )
     page.launch(
         theme=theme.theme(),
         css=theme.stylesheet(),

@@ -1,4 +1,4 @@
-"""What if SpeechCueLLM were told other cues, words or context?"""
+"""What if the classifier that reads a prompt were told other cues, words or context?"""
 
 import uuid
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from sercue.classifiers.interface import ReadsPrompt
 from sercue.cues import CATEGORIES, CUES
 from sercue.results import Analysis
 from sercue.storage import limits
+from sercue.ui import access
 from sercue.ui.clip_view import Json, predictions_value
 from sercue.ui.turns import checked, format_turns, parse_turns, turns_box
 from sercue.ui.visit import Bench, Visit, closed_panel
@@ -26,7 +27,8 @@ VARIANTS = [
 
 
 def build(bench: Bench) -> None:
-    with closed_panel("What if, for SpeechCueLLM", "what-if-prompt"):
+    reader: ReadsPrompt = access.analyzer().find(ReadsPrompt)
+    with closed_panel(f"What if, for {reader.title}", "what-if-prompt"):
         with gr.Row():
             categories = [
                 gr.Dropdown(
@@ -112,6 +114,7 @@ def _answer(visit: Visit, original: Analysis, changed: Analysis) -> Json:
     if why:
         return value | {"problem": f"{reader.title} gives no verdict. {why}"}
     return value | {
+        "title": reader.title,
         "original": predictions_value(original).get(reader.name),
         "changed": predictions_value(changed)[reader.name],
         "prompt": changed.prompt,

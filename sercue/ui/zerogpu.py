@@ -40,4 +40,4 @@ def analyze_on_gpu(audio: str, text: str | None = None, model: str | None = None
 @functools.cache
 def _gpu_analyzer(model: Path) -> Analyzer:
     # Networks are shared by precision, and the CPU's were inherited in a lower one.
-    return Analyzer(model, precision="float32")
+    return Analyzer(model, checkpoints=access.policy.checkpoints, precision="float32")

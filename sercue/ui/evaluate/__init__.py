@@ -3,9 +3,9 @@
 import gradio as gr
 
 from sercue.storage import limits
-from sercue.ui import access
+from sercue.ui import access, checkpoints
 from sercue.ui.calls import served
-from sercue.ui.evaluate import annotating, batch, explorer, scores
+from sercue.ui.evaluate import annotating, batch, explorer, files, folds, scores
 from sercue.ui.widgets import widget
 
 _OPEN_LINKED_TAB = """() => ({
@@ -15,9 +15,9 @@ _OPEN_LINKED_TAB = """() => ({
 
 def build(page: gr.Blocks, tabs: gr.Tabs) -> None:
     public = access.is_public()
-    calls = [*scores.CALLS, *explorer.CALLS, *annotating.CALLS, *batch.CALLS]
+    calls = [*scores.CALLS, *explorer.CALLS, *annotating.CALLS, *files.CALLS, *batch.CALLS]
     # Anyone can call what is registered, so what visitors may not do is left out.
-    calls += [] if public else batch.OWNER_CALLS
+    calls += [] if public else [*batch.OWNER_CALLS, *folds.OWNER_CALLS, *checkpoints.CALLS]
     widget(
         "evaluate/evaluate",
         server_functions=[served(call) for call in calls],

@@ -3,25 +3,29 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from sercue import protocols, storage
+from sercue.classifiers.interface import Trainable
 from sercue.classifiers.training_options import QUICK_TO_TRAIN, TrainingOptions
 from sercue.corpora import Corpus
 from sercue.corpora.download import LICENCES, download
 from sercue.corpora.splits import Split, make_split, split_names
 from sercue.errors import SercueError
-from sercue.evaluation import runner, store
+from sercue.evaluation import crossvalidation, runner, store
 from sercue.evaluation.runs import RunInfo
 from sercue.labels import LABEL_SETS
 from sercue.storage import limits
 from sercue.ui import access, loading
-from sercue.ui.calls import Call, Json
+from sercue.ui.calls import Call, Json, Upload
 from sercue.ui.clip_view import described
-from sercue.ui.evaluate import annotating, jobs
+from sercue.ui.evaluate import jobs, tables
+from sercue.ui.evaluate.shown_run import classifiers_of
 
+MOST_TABLES = 8
 DEMO_CORPUS = storage.ASSETS / "demo-corpus"
 SYNTHETIC = "These dialogues are synthetic: they show how the tab works, not how good a model is."
 
@@ -51,6 +55,7 @@ class Choice:
     model: str = ""
     classifiers: tuple[str, ...] | None = None
     transcribe: bool = False
+    tables: Annotated[tuple[Upload, ...], Field(max_length=MOST_TABLES)] = ()
 
     def open(self) -> tuple[Corpus, Split]:
         corpus = access.corpus(self.corpus, self.labels or None)
@@ -58,18 +63,51 @@ class Choice:
 
 
 def offer(visitor: str) -> Json:
-    listed = ("id", "title", "corpus", "classifiers", "done")
+    known = described()
     return {
-        "runs": [{name: getattr(info, name) for name in listed} for info in access.runs()],
+        "runs": [_listed(info, known) for info in access.runs(visitor)],
         "corpora": list(access.corpora()),
-        "classifiers": described(),
+        **offered_classifiers(visitor),
         "models": access.models(),
         "protocols": protocols.PROTOCOLS,
         "label_sets": list(LABEL_SETS),
         "downloads": () if access.is_public() else DOWNLOADS,
-        "owner": annotating.owner_tag(visitor),
+        "owner": access.owner_tag(visitor),
         **jobs.current_job(visitor),
     }
+
+
+def offered_classifiers(visitor: str) -> Json:
+    known = described()
+    for name, classifier in access.analyzer().classifiers.items():
+        known[name] |= {
+            "needs_audio": classifier.needs_audio,
+            "trainable": isinstance(classifier, Trainable),
+            "quick": name in QUICK_TO_TRAIN,
+        }
+    return {"classifiers": known, "order": list(known)}
+
+
+def _listed(info: RunInfo, known: dict[str, Json]) -> Json:
+    return {name: getattr(info, name) for name in ("id", "corpus", "done")} | {
+        "title": " + ".join([info.title, *info.sources]),
+        "classifiers": classifiers_of(info, known),
+        "labelling": [name for name, labels in info.outputs.items() if labels and info.labels],
+    }
+
+
+def _repeating_call(info: RunInfo) -> str | None:
+    """The call that carries on with a run, if this page has all that it needs."""
+    if info.model == crossvalidation.MODEL_NAME:
+        return None if access.is_public() or info.options.get("training") else "resume_folds"
+    on_hand = {*access.analyzer().classifiers, *_tables_of(info)}
+    known = not info.name and info.model in access.models() and on_hand >= set(info.classifiers)
+    return "repeat_run" if known else None
+
+
+def _tables_of(info: RunInfo) -> dict[str, Path]:
+    named = {name: Path(source.get("predictions", "")) for name, source in info.sources.items()}
+    return {name: path for name, path in named.items() if path.is_absolute() and path.is_file()}
 
 
 def follow_ups(info: RunInfo, corpus: Corpus | None) -> Json:
@@ -78,7 +116,7 @@ def follow_ups(info: RunInfo, corpus: Corpus | None) -> Json:
     wanted = (x for x in DOWNLOADS if x.name == info.format and x.split in (None, info.split))
     settings = {"labels": info.label_set or "", "split": info.split}
     return {
-        "repeatable": corpus is not None and not info.name and info.model in access.models(),
+        "repeatable": _repeating_call(info) if corpus else None,
         "download": next(wanted, None) if private else None,
         "settings": {"corpus": str(corpus.root), **settings} if corpus and private else {},
     }
@@ -92,11 +130,14 @@ def remarks(corpus: Corpus | None) -> list[str]:
 
 def preview(visitor: str, choice: Choice) -> Json:
     corpus, split = choice.open()
+    taken = access.analyzer().classifiers
     return {
         "name": corpus.name,
         "clips": len(corpus.clips),
         "speakers": corpus.clips["speaker"].nunique(),
         "labels": corpus.labels,
+        "scales": list(corpus.scales.dropna(axis=1, how="all")),
+        "tables": {x.path: tables.report(x, corpus, split.test, taken) for x in choice.tables},
         "excluded": corpus.excluded["reason"].value_counts().to_dict(),
         "has_audio": corpus.has_audio,
         "remarks": remarks(corpus),
@@ -106,26 +147,26 @@ def preview(visitor: str, choice: Choice) -> Json:
         "training_clips": len(split.train),
         "leaks_speakers": split.leaks_speakers,
         "protocol": protocols.default_protocol(split),
-        "model_name": _unused_model_name(f"{corpus.name}-{split.name}"),
+        "model_name": unused_model_name(f"{corpus.name}-{split.name}"),
     }
 
 
 def start_evaluation(visitor: str, choice: Choice) -> Json:
     corpus, split = choice.open()
     settings = choice.model, choice.protocol, choice.classifiers
-    return _start_run(visitor, corpus, split, *settings, transcribe=choice.transcribe)
+    return _start_run(visitor, corpus, split, *settings, **_options(visitor, choice))
 
 
 def repeat_run(visitor: str, run: str) -> Json:
     """Carry on with an unfinished run, or compute a shipped one on this machine."""
-    stored = access.run(run)
+    stored = access.run(run, visitor)
     info, corpus = stored.info, access.corpus_of(stored)
     if corpus is None:
         raise SercueError(f"{info.corpus} is not on this machine.")
     split = make_split(corpus, info.split)
-    return _start_run(
-        visitor, corpus, split, info.model, info.protocol, info.classifiers, **info.options
-    )
+    settings = info.model, info.protocol, info.classifiers
+    options = info.options | {"predictions": _tables_of(info), "owner": info.owner}
+    return _start_run(visitor, corpus, split, *settings, **options)
 
 
 def delete_run(visitor: str, run: str) -> Json:
@@ -138,23 +179,20 @@ def delete_run(visitor: str, run: str) -> Json:
 def estimate_training(visitor: str, choice: Choice, adapter: bool) -> Json:
     from sercue import training
 
-    return {"seconds": training.estimate_seconds([choice.open()], _training_options(adapter))}
+    return {"seconds": training.estimate_seconds([choice.open()], training_options(adapter))}
 
 
 def start_training(visitor: str, choice: Choice, name: str, adapter: bool) -> Json:
     from sercue import training
 
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise SercueError("A model's name is up to 64 letters, digits, dots and dashes.")
-    if name in access.models():
-        raise SercueError(f"There is a model named {name} already. Choose another name.")
+    folder = model_folder(name)
     corpus, split = choice.open()
+    options = _options(visitor, choice)
 
     def work(job: jobs.Job) -> None:
-        folder = storage.home() / "models" / name
-        training.train([(corpus, split)], folder, _training_options(adapter), job.progress)
+        training.train([(corpus, split)], folder, training_options(adapter), job.progress)
         settings = name, choice.protocol, choice.classifiers
-        _evaluate(job, corpus, split, *settings, transcribe=choice.transcribe)
+        _evaluate(job, corpus, split, *settings, **options)
         job.message = f"Trained the model {name}. These are its scores on the held-out clips."
 
     return jobs.start(visitor, f"Training {name}", work)
@@ -166,6 +204,12 @@ def start_download(visitor: str, name: str, split: str | None) -> Json:
         job.message = f"Downloaded to {job.corpus}. {LICENCES[name.casefold()]}"
 
     return jobs.start(visitor, f"Downloading {name}", work)
+
+
+def _options(visitor: str, choice: Choice) -> dict[str, Any]:
+    predictions = tables.files(choice.tables)
+    owner = access.claim_run(visitor) if predictions else ""
+    return {"transcribe": choice.transcribe, "predictions": predictions, "owner": owner}
 
 
 def _start_run(visitor: str, corpus: Corpus, split: Split, *settings: Any, **options: Any) -> Json:
@@ -195,19 +239,26 @@ def _evaluate(
         analyzer=analyzer,
         split=split.name,
         protocol=protocol or None,
-        classifiers=classifiers,
+        classifiers=None if classifiers is None else (*classifiers, *options["predictions"]),
         progress=job.progress,
         **options,
     )
-    for run in steps:
-        job.run, job.saves = run.info.id, job.saves + 1
+    job.fill(steps)
 
 
-def _training_options(adapter: bool) -> TrainingOptions:
+def model_folder(name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise SercueError("A model's name is up to 64 letters, digits, dots and dashes.")
+    if name in access.models():
+        raise SercueError(f"There is a model named {name} already. Choose another name.")
+    return storage.home() / "models" / name
+
+
+def training_options(adapter: bool) -> TrainingOptions:
     return TrainingOptions(classifiers=None if adapter else QUICK_TO_TRAIN)
 
 
-def _unused_model_name(words: str) -> str:
+def unused_model_name(words: str) -> str:
     stem, taken = re.sub(r"\W+", "-", words.lower()).strip("-")[:56], access.models()
     names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
     return next(name for name in names if name not in taken)
@@ -215,6 +266,7 @@ def _unused_model_name(words: str) -> str:
 
 CALLS: list[Call] = [
     offer,
+    offered_classifiers,
     preview,
     start_evaluation,
     repeat_run,

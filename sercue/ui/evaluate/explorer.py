@@ -11,12 +11,12 @@ from sercue import audio
 from sercue.corpora import Corpus
 from sercue.errors import SercueError
 from sercue.evaluation import compare, queries, reopen
-from sercue.evaluation.runs import UNREAD, Run
+from sercue.evaluation.runs import DIMENSIONS, RATED_PREFIX, UNREAD, Run
 from sercue.storage import limits
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
 from sercue.ui.clip_view import clip_view_value
-from sercue.ui.evaluate.shown_run import ShownRun
+from sercue.ui.evaluate.shown_run import ShownRun, classifiers_of
 from sercue.whisper import language
 
 PAGE_SIZE = 50
@@ -38,27 +38,29 @@ def list_clips(
     visitor: str, run: ShownRun, selection: Selection, offset: int = 0, around: str = ""
 ) -> Json:
     """One page of the selection: the one that holds the clip `around`, else the one at `offset`."""
-    shown, selected = _select(visitor, run, selection)
+    shown, selected = select(visitor, run, selection)
     if len(found := np.flatnonzero(selected["id"] == around)):
         offset = int(found[0])
     offset = max(min(offset, len(selected) - 1), 0) // PAGE_SIZE * PAGE_SIZE
     wanted = shown.clips[shown.clips["id"] == around]  # it opens even outside the selection
     return {
-        "clips": _lines(selected.iloc[offset : offset + PAGE_SIZE], selection.classifier),
+        "clips": _lines(
+            shown, selected.iloc[offset : offset + PAGE_SIZE], selection.classifier, selection.scale
+        ),
         "offset": offset,
         "size": PAGE_SIZE,
         "total": len(selected),
-        "around": next(iter(_lines(wanted, selection.classifier)), None),
+        "around": next(iter(_lines(shown, wanted, selection.classifier, selection.scale)), None),
     }
 
 
 def cue_differences(visitor: str, run: ShownRun, selection: Selection) -> Json:
-    shown, selected = _select(visitor, run, selection)
+    shown, selected = select(visitor, run, selection)
     return {"cues": queries.cue_differences(shown, selected, selection.classifier)}
 
 
 def embedding_map(visitor: str, run: ShownRun, selection: Selection) -> Json:
-    shown, selected = _select(visitor, run, selection)
+    shown, selected = select(visitor, run, selection)
     dots = _dots(shown)
     lit = dots["id"][dots.index.isin(selected.index)]
     return {"dots": dots, "selected": list(lit), "clips": len(shown.clips)}
@@ -70,29 +72,31 @@ def open_clip(visitor: str, run: ShownRun, clip: str, classifier: str) -> Json:
     shown.outputs(classifier)
     row, corpus = shown.row(clip), access.corpus_of(shown)
     analysis = replace(reopen.open_clip(shown, clip, corpus), withheld=_withheld(shown, row))
-    view = clip_view_value(analysis, truth=row["original_label"])
+    view = clip_view_value(
+        analysis, truth=row["original_label"], classifiers=classifiers_of(shown.info)
+    )
     if pd.notna(row["duplicate_of"]):
         view["flags"].append(f"Its audio is the same as {row['duplicate_of']}'s.")
     return {
         "id": clip,
         "view": view,
         "votes": replace(shown, clips=shown.clips.loc[[row.name]]).votes().iloc[0].to_dict(),
-        "dimensions": row[["valence", "activation", "dominance"]].to_dict(),
+        "dimensions": _mean_ratings(row),
         "raters": corpus.raters(clip) if corpus else [],
         "dialogue": _dialogue(shown, corpus, row) if corpus else [],
-        "neighbours": _lines(queries.neighbours(shown, clip, count=6), classifier),
+        "neighbours": _lines(shown, queries.neighbours(shown, clip, count=6), classifier),
     }
 
 
 def turn_sound(visitor: str, run: ShownRun, turn: str) -> Json:
-    corpus = access.corpus_of(access.run(run.id))
+    corpus = access.corpus_of(access.run(run.id, visitor))
     if (source := corpus.audio(turn) if corpus else None) is None:
         raise SercueError(f"The corpus has no audio for {turn}.")
     sound = audio.to_wav(audio.load(source, max_seconds=limits.MAX_CORPUS_CLIP_SECONDS))
     return {"sound": f"data:audio/wav;base64,{base64.b64encode(sound).decode()}"}
 
 
-def _select(visitor: str, run: ShownRun, selection: Selection) -> tuple[Run, pd.DataFrame]:
+def select(visitor: str, run: ShownRun, selection: Selection) -> tuple[Run, pd.DataFrame]:
     shown = run.load(visitor)
     if selection.region:
         dots, (left, top, right, bottom) = _dots(shown), selection.region
@@ -107,25 +111,41 @@ def _select(visitor: str, run: ShownRun, selection: Selection) -> tuple[Run, pd.
 
 def _withheld(run: Run, row: pd.Series) -> dict[str, str]:
     """Why each classifier without a prediction for this clip has none."""
-    silent = [name for name in run.info.classifiers if pd.isna(row[name])]
-    silent += [name for name, why in run.info.unavailable.items() if why == UNREAD]
-    if pd.isna(spoken := row["language"]):
-        return dict.fromkeys(silent, "The run has no prediction of it for this clip.")
-    return dict.fromkeys(silent, f"It cannot read {language.NAMES.get(spoken, spoken)}.")
+    info, alone = run.info, Run(run.info, run.clips.loc[[row.name]])
+    silent = {x: info.why_silent(x) for x in info.classifiers if not alone.answered(x).all()}
+    silent |= {name: why for name, why in info.unavailable.items() if why == UNREAD}
+    spoken = language.NAMES.get(row["language"])
+    return {
+        name: f"It cannot read {spoken}."
+        if spoken and why == UNREAD
+        else "The run has no prediction of it for this clip."
+        for name, why in silent.items()
+    }
+
+
+def _mean_ratings(row: pd.Series) -> Json:
+    columns = [x for x in row.index if x in DIMENSIONS or x.startswith(RATED_PREFIX)]
+    return {x.removeprefix(RATED_PREFIX): row[x] for x in columns}
 
 
 def _dots(run: Run) -> pd.DataFrame:
     """The map's points, in shares of its width and height."""
     dots = queries.embedding_map(run)
+    if not run.is_labelled:  # so the last classifier that says any colours them
+        saying = [name for name, labels in run.info.outputs.items() if labels]
+        dots = dots.assign(label=run.clips[saying[-1]] if saying else None)
     plane = dots[["x", "y"]].astype(float)
     shares = ((plane - plane.min()) / (plane.max() - plane.min())).fillna(0.5)
     return dots.assign(**(_MAP_MARGIN + shares * (1 - 2 * _MAP_MARGIN)).round(4))
 
 
-def _lines(clips: pd.DataFrame, classifier: str) -> list[Json]:
+def _lines(run: Run, clips: pd.DataFrame, classifier: str, scale: str | None = None) -> list[Json]:
     names = {classifier: "predicted", f"{classifier}_confidence": "confidence"}
     columns = ["id", "label", "original_label", "text", "similarity", *names]
-    lines = clips.filter(columns).rename(columns=names)
+    listed = Run(run.info, clips)
+    lines = clips.filter(columns).rename(columns=names).assign(answered=listed.answered(classifier))
+    if scale:
+        lines = lines.assign(rated=listed.rated(scale), rating=listed.predicted(classifier, scale))
     marks = clips[["corrected_label", "flagged", "note"]].rename(
         columns={"corrected_label": "label"}
     )

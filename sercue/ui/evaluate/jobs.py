@@ -4,10 +4,11 @@ import contextvars
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from sercue.errors import SercueError
+from sercue.evaluation.runs import Run
 from sercue.ui.calls import Json
 
 MOST_WAITING = 20
@@ -40,6 +41,11 @@ class Job:
         if stage != self.stage or done < self.done:
             self._stage_start = (time.monotonic(), done)
         self.stage, self.done, self.total = stage, done, total
+
+    def fill(self, steps: Iterable[Run]) -> None:
+        """Follow a run as it is stored, so that the page can show it growing."""
+        for run in steps:
+            self.run, self.saves = run.info.id, self.saves + 1
 
     def seconds_left(self) -> float | None:
         since, done_before = self._stage_start

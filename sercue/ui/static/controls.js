@@ -63,3 +63,6 @@ export const shareBar = (share, colour, text = percent(share)) =>
     el("span", {}, el("i", { style: { width: percent(share), background: colour } })),
     text,
   );
+
+// `list` after the box of `item` has been ticked or cleared.
+export const switched = (list, item, on) => (on ? [...list, item] : list.filter((other) => other !== item));

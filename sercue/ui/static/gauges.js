@@ -3,6 +3,7 @@
 import { el } from "./elements.js";
 import { cueColour, cueOf, quantity } from "./names.js";
 import { clamp } from "./numbers.js";
+import { state } from "./state.js";
 
 // Every category gets the same width. The two open-ended ones borrow the others' mean span.
 function gaugePosition(value, edges) {
@@ -43,5 +44,5 @@ export const gauges = (clip) =>
   el(
     "div",
     { class: "gauges" },
-    Object.keys(clip.readings).map((cue) => gauge(clip, cue)),
+    Object.keys(state.vocabulary.cues).map((cue) => gauge(clip, cue)),
   );

@@ -1,4 +1,4 @@
-// The moments that pushed Whisper-KAN's verdict, above the contours, and its weightiest splines.
+// The moments that pushed a KAN's verdict, above the contours, and its weightiest splines.
 
 import { contourPath, contourPlayer } from "./contours.js";
 import { el, svg } from "./elements.js";
@@ -75,7 +75,13 @@ export default function mount(widget) {
       el(
         "div",
         { class: "stack" },
-        el("div", { class: "row" }, player.button, el("h3", {}, "Why Whisper-KAN says"), verdictLabel(clip.prediction)),
+        el(
+          "div",
+          { class: "row" },
+          player.button,
+          el("h3", {}, `Why ${clip.title} says`),
+          verdictLabel(clip.prediction),
+        ),
         player.chart,
         el("h3", { class: "eyebrow" }, "The learned curves that mattered most"),
         el(

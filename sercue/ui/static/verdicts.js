@@ -47,9 +47,15 @@ export function probabilityBars(prediction, { labels = labelsOf(prediction), bef
   );
 }
 
-export function ratingList(ratings = {}) {
+// `rated` is what the corpus's raters gave.
+function ratingList(ratings = {}, rated = {}) {
   const rows = Object.entries(ratings).map(([scale, value]) =>
-    el("div", { "data-scale": scale }, el("dt", {}, scale), el("dd", {}, decimal(value))),
+    el(
+      "div",
+      { "data-scale": scale },
+      el("dt", {}, scale),
+      el("dd", {}, decimal(value), rated[scale] != null && el("small", {}, ` rated ${decimal(rated[scale])}`)),
+    ),
   );
   return rows.length > 0 && el("dl", { class: "ratings" }, rows);
 }
@@ -64,7 +70,7 @@ export const verdictLabel = (prediction) =>
   );
 
 // The bars of all columns line up, unless that would take too many.
-export function classifierColumns(predictions, { classifiers, compared, withheld, before = {} }) {
+export function classifierColumns(predictions, { classifiers, compared, withheld, rated, before = {} }) {
   const all = [...new Set(compared.flatMap((name) => labelsOf(predictions[name])))];
   const labels = all.length <= MOST_BARS ? all : undefined;
   function outcome(name) {
@@ -73,7 +79,7 @@ export function classifierColumns(predictions, { classifiers, compared, withheld
     const bars = prediction.label && probabilityBars(prediction, { labels, before: before[name] });
     return [
       bars ? verdictLabel(prediction) : el("p", { class: "verdict" }, "Ratings"),
-      el("div", { class: "stack" }, bars, ratingList(prediction.ratings)),
+      el("div", { class: "stack" }, bars, ratingList(prediction.ratings, rated)),
     ];
   }
   const column = (name) =>
@@ -121,7 +127,7 @@ export function verdictHeadline(clip) {
   const open = !truth && !lead && headline && !headline.label;
   const outcome = prediction.label
     ? [verdictLabel(prediction), el("span", { class: "confidence" }, percent(shareOf(prediction, prediction.label)))]
-    : ratingList(prediction.ratings);
+    : ratingList(prediction.ratings, clip.rated);
   const mark = prediction.label && (truth === prediction.label ? "✓ " : "✗ ");
   return el(
     "div",

@@ -1,4 +1,4 @@
-// SpeechCueLLM's answer to the edited prompt, against its answer to the clip.
+// An LLM's answer to the edited prompt, against its answer to the clip.
 
 import { el } from "./elements.js";
 import { panelView } from "./panel.js";
@@ -15,7 +15,7 @@ export default function mount(widget) {
     prompt.show(value?.prompt);
     if (!value) return answer.replaceChildren();
     answer.replaceChildren(
-      el("h3", { class: "eyebrow" }, "SpeechCueLLM would say"),
+      el("h3", { class: "eyebrow" }, `${value.title} would say`),
       verdictLabel(value.changed),
       probabilityBars(value.changed, { before: value.original }),
       value.original ? el("p", { class: "note" }, "The mark on a bar is the probability for the clip as it is.") : "",

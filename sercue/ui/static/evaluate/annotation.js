@@ -6,7 +6,7 @@ import { emotionName } from "../names.js";
 import { state } from "../state.js";
 import { lookUp, overtake, tab } from "./tab.js";
 
-const LABEL_KEYS = "123456789";
+const LABEL_KEYS = "123456789abcdeghilmoqrstvwxyz"; // then the letters that have no other job
 
 export function annotationBar({ onundo }) {
   const saveState = el("span", { class: "note saved", role: "status" });
@@ -63,11 +63,11 @@ export function annotationBar({ onundo }) {
             onclick: () => relabel(label),
           },
           emotionName(label),
-          LABEL_KEYS[index] && el("kbd", { "aria-hidden": "true" }, LABEL_KEYS[index]),
+          LABEL_KEYS[index] && el("kbd", { "aria-hidden": "true" }, LABEL_KEYS[index].toUpperCase()),
         ),
       ),
       toggleButton("⚑ Flag", flagged, flag),
-      corrected && el("span", { class: "badge caution" }, `was ${clip.label}`),
+      corrected && clip.label && el("span", { class: "badge caution" }, `was ${clip.label}`),
     );
     if (note.value !== text) note.value = text;
     changed ||= saving;

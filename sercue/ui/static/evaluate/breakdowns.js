@@ -7,7 +7,7 @@ import { counted, points, signed, whole } from "../numbers.js";
 import { state } from "../state.js";
 import { reliabilityChart, rocChart } from "./charts.js";
 import { place, shownRun } from "./place.js";
-import { HEADLINE_METRIC } from "./scores.js";
+import { HEADLINE_METRIC, scoreText } from "./scores.js";
 import { lookUp, overtake } from "./tab.js";
 
 export function breakdownsPanel({ onpick }) {
@@ -56,7 +56,8 @@ export function breakdownsPanel({ onpick }) {
   async function slices() {
     const { run } = state;
     const by = run.slice_columns.includes(chosen.by) ? chosen.by : run.slice_columns[0];
-    const metric = chosen.metric ?? HEADLINE_METRIC;
+    const titles = { ...run.metrics, ...run.rating_metrics };
+    const metric = [chosen.metric, HEADLINE_METRIC, ...Object.keys(titles)].find((name) => name in titles);
     const tables = await look("slices", { by });
     return [
       el(
@@ -68,16 +69,16 @@ export function breakdownsPanel({ onpick }) {
           by,
           (by) => choose({ by }),
         ),
-        dropdown("Score", Object.entries(run.metrics), metric, (metric) => choose({ metric })),
+        dropdown("Score", Object.entries(titles), metric, (metric) => choose({ metric })),
       ),
       sideBySide(tables, (rows) =>
         dataTable(
           `Scores by ${by}`,
-          [by.replaceAll("_", " "), "Clips", run.metrics[metric]],
+          [by.replaceAll("_", " "), "Clips", titles[metric]],
           rows.map((row) => [
             row.name,
             whole(row.clips),
-            shareBar(Math.max(row[metric], 0), "var(--accent)", points(row[metric])),
+            shareBar(Math.max(row[metric] ?? 0, 0), "var(--accent)", scoreText(metric, row[metric])),
           ]),
         ),
       ),
@@ -87,18 +88,21 @@ export function breakdownsPanel({ onpick }) {
   async function comparison() {
     const { run } = state;
     const among = (names, wanted, fallback) => (names.includes(wanted) ? wanted : fallback);
-    const named = (names) => names.map((name) => [name, classifierName(name)]);
-    const runs = state.offer.runs.filter((other) => other.done > 0);
-    const ours = Object.keys(run.scores);
+    const named = (names, described) => names.map((name) => [name, classifierName(name, described)]);
+    const runs = state.offer.runs.filter(
+      (other) => other.done > 0 && (other.labelling.length > 0 || other.id === place.run),
+    );
+    const ours = run.labelling;
     const earlier =
       runs.find(({ id }) => id === chosen.baseline) ??
       runs.find(({ id, corpus }) => id !== place.run && corpus === run.info.corpus) ??
       runs.find(({ id }) => id === place.run);
+    const theirs = earlier.id === place.run ? ours : earlier.labelling;
     const classifier = among(ours, chosen.classifier, ours.at(-1));
-    const twin = earlier.id === place.run ? ours[0] : among(earlier.classifiers, classifier, earlier.classifiers[0]);
+    const twin = earlier.id === place.run ? ours[0] : among(theirs, classifier, theirs[0]);
     const pair = {
       baseline: earlier.id,
-      baseline_classifier: among(earlier.classifiers, chosen.baseline_classifier, twin),
+      baseline_classifier: among(theirs, chosen.baseline_classifier, twin),
       classifier,
     };
     const found = await look("comparison", pair);
@@ -112,7 +116,7 @@ export function breakdownsPanel({ onpick }) {
           earlier.id,
           (baseline) => choose({ baseline }),
         ),
-        dropdown("Before: classifier", named(earlier.classifiers), pair.baseline_classifier, (name) =>
+        dropdown("Before: classifier", named(theirs, earlier), pair.baseline_classifier, (name) =>
           choose({ baseline_classifier: name }),
         ),
         dropdown("After: this run's classifier", named(ours), classifier, (name) => choose({ classifier: name })),
@@ -160,6 +164,32 @@ export function breakdownsPanel({ onpick }) {
     ];
   }
 
+  function foldTable({ rows, mean, sd }, classifier) {
+    const titles = Object.entries({ ...state.run.metrics, ...state.run.rating_metrics }).filter(
+      ([name]) => name in mean,
+    );
+    const line = (name, clips, scores) => [name, clips, ...titles.map(([metric]) => scoreText(metric, scores[metric]))];
+    return dataTable(
+      `Scores by fold: ${classifierName(classifier)}`,
+      ["Fold", "Clips", ...titles.map(([, title]) => title)],
+      [
+        ...rows.map((row) => line(row.name, whole(row.clips), row)),
+        line(el("b", {}, "Mean"), "", mean),
+        line(el("b", {}, "SD"), "", sd),
+      ],
+    );
+  }
+
+  async function methods() {
+    const found = await look("methods");
+    return (
+      found && [
+        el("p", { class: "methods" }, found.paragraph),
+        found.command && el("pre", { class: "command", tabindex: 0 }, found.command),
+      ]
+    );
+  }
+
   const skipped = (run) => [
     run.skipped > run.info.skipped.length &&
       el("p", { class: "note" }, `The first ${run.info.skipped.length} of ${whole(run.skipped)}.`),
@@ -173,11 +203,15 @@ export function breakdownsPanel({ onpick }) {
   async function draw() {
     const { run } = state;
     const views = {
-      "Per label": perClass,
-      "ROC curves": async () => sideBySide(await look("roc"), rocChart),
-      Reliability: async () => sideBySide(await look("reliability"), reliabilityChart),
-      ...(run.slice_columns.length && { Slices: slices }),
-      "Compare runs": comparison,
+      ...(Object.keys(run.folds).length && { Folds: () => sideBySide(run.folds, foldTable) }),
+      ...(run.labelling.length && {
+        "Per label": perClass,
+        "ROC curves": async () => sideBySide(await look("roc"), rocChart),
+        Reliability: async () => sideBySide(await look("reliability"), reliabilityChart),
+      }),
+      ...(run.scored.length && run.slice_columns.length && { Slices: slices }),
+      ...(run.labelling.length && { "Compare runs": comparison }),
+      Methods: methods,
       ...(run.skipped && { [counted(run.skipped, "skipped clip")]: () => skipped(run) }),
     };
     redraw(

@@ -1,10 +1,9 @@
 // The Evaluate tab: which run is shown, what must be known about it, and how its panels work together.
 
-import { saveFile } from "../calls.js";
 import { action, dropdown } from "../controls.js";
-import { el, fill, redraw } from "../elements.js";
+import { el, redraw } from "../elements.js";
 import { assignColours } from "../names.js";
-import { counted, whole } from "../numbers.js";
+import { counted } from "../numbers.js";
 import { state } from "../state.js";
 import { breakdownsPanel } from "./breakdowns.js";
 import { explorerPanel } from "./explorer.js";
@@ -12,7 +11,9 @@ import { jobPanel } from "./job.js";
 import { filled, linked, place, readLink, shownRun, writeLink } from "./place.js";
 import { scoresPanel } from "./scores.js";
 import { setupPanel } from "./setup.js";
-import { command, complain, lookUp, notice, overtake, sendFile, tab, tell, withdraw } from "./tab.js";
+import { sharingPanel } from "./sharing.js";
+import { summaryPanel } from "./summary.js";
+import { command, complain, lookUp, notice, overtake, tab, withdraw } from "./tab.js";
 import { unsavedQueue } from "./unsaved.js";
 
 export default function mount(widget) {
@@ -27,7 +28,7 @@ export default function mount(widget) {
       if ("label" in entry.changes) rescore();
     },
   }));
-  const setup = setupPanel({ start });
+  const setup = setupPanel({ start, onchange: refreshClassifiers });
   const explorer = explorerPanel({ onselect: () => scores.draw(), onundone: rescore });
   const breakdowns = breakdownsPanel({ onpick: pick });
   const scores = scoresPanel({
@@ -52,25 +53,21 @@ export default function mount(widget) {
       if (corpus && !state.run?.has_audio) openSetup({ corpus });
     },
   });
+  const summary = summaryPanel({ onpick: pick });
+  const sharing = sharingPanel({ onimported: showRun, ondeleted: () => switchTo("") });
   const [runBar, caveats] = [el("div", { class: "row run-bar" }), el("div", { class: "stack caveats" })];
   const results = el(
     "div",
     { class: "stack results", hidden: true },
     caveats,
     scores.node,
+    summary.node,
     breakdowns.node,
     explorer.node,
   );
-  const sharing = el("div", { class: "card row sharing", hidden: true });
-  const importer = el("input", {
-    type: "file",
-    accept: ".csv,.tsv,.xlsx,.parquet",
-    hidden: true,
-    onchange: importFile,
-  });
 
-  function pick(filter) {
-    explorer.select(filter);
+  function pick(filter, options) {
+    explorer.select(filter, options);
     explorer.reveal();
   }
 
@@ -85,41 +82,14 @@ export default function mount(widget) {
     job.node.scrollIntoView({ block: "nearest" });
   }
 
+  async function refreshClassifiers() {
+    Object.assign(state.offer, await lookUp("offered_classifiers"));
+  }
+
   function openSetup(wanted) {
     setup.show(wanted);
     drawRunBar();
     setup.node.focus();
-  }
-
-  async function exportFile(suffix) {
-    tell("Writing the file…");
-    const run = shownRun();
-    await unsaved.flush();
-    const lacking = unsaved.waiting(run.id).length;
-    const file = await command("export", { run, suffix });
-    if (!file) return;
-    saveFile(file);
-    if (lacking) complain("unsaved", `Exported ${file.name} without ${counted(lacking, "unsaved change")}.`);
-    else tell(`Exported ${file.name}.`);
-  }
-
-  async function deleteRun() {
-    if (!confirm("Delete this run? Your annotations are kept.")) return;
-    const { run } = place;
-    if ((await unsaved.settle(run, "Deleting the run")) && (await command("delete_run", { run }))) await switchTo("");
-  }
-
-  async function importFile() {
-    const [[file], { run }] = [importer.files, place];
-    importer.value = "";
-    if (!file || !(await unsaved.settle(run, "Importing"))) return;
-    const upload = await sendFile(file, "import_annotations");
-    const imported = upload && (await command("import_annotations", { run, upload }));
-    if (!imported) return;
-    tell(
-      `Imported annotations for ${counted(imported.applied, "clip")}.${imported.unknown ? ` ${whole(imported.unknown)} more are not in this run.` : ""}`,
-    );
-    showRun();
   }
 
   function drawRunBar() {
@@ -129,7 +99,7 @@ export default function mount(widget) {
         () => {
           if (panel.hidden) open();
           else panel.hidden = true;
-          if (setup.node.hidden) overtake("preview", "estimate_training", "start");
+          if (setup.node.hidden) overtake("preview", "estimate", "start");
           drawRunBar();
         },
         { class: "button disclosure", "aria-expanded": !panel.hidden },
@@ -143,7 +113,7 @@ export default function mount(widget) {
           place.run,
           switchTo,
         ),
-      place.run && disclosure("Export and import", sharing, () => (sharing.hidden = false)),
+      place.run && disclosure("Export and import", sharing.node, () => (sharing.node.hidden = false)),
       disclosure("New run", setup.node, openSetup),
     );
   }
@@ -161,17 +131,14 @@ export default function mount(widget) {
 
   function drawCaveats() {
     const { info, has_audio } = state.run;
-    // What concerns one classifier is said on its card.
-    const carded = [...Object.keys(info.outputs), ...Object.keys(info.unavailable)];
-    const general = state.run.caveats.filter((line) => !carded.includes(line.split(" ")[0]));
-    const again = (text) => action(text, () => start("repeat_run", { run: place.run }), { class: "link" });
+    const again = (text) => action(text, () => start(state.run.repeatable, { run: place.run }), { class: "link" });
     redraw(
       caveats,
       el(
         "p",
         { class: "note" },
         el("b", {}, `${info.corpus}, split “${info.split}”, ${counted(state.run.clips, "clip")}. `),
-        general.join(" "),
+        state.run.caveats.join(" "),
         " ",
         state.run.repeatable &&
           job.node.hidden &&
@@ -200,6 +167,10 @@ export default function mount(widget) {
     drawCaveats();
     scores.show();
     breakdowns.show();
+    sharing.show();
+    summary.node.hidden = overview.scored.length > 0;
+    if (summary.node.hidden) overtake("summary");
+    else summary.show();
     await explored;
   }
 
@@ -207,7 +178,7 @@ export default function mount(widget) {
   function leaveRun() {
     results.inert = true;
     explorer.leave();
-    overtake("overview", "intervals", "breakdown");
+    overtake("overview", "intervals", "scatters", "summary", "breakdown");
   }
 
   async function reload() {
@@ -222,7 +193,7 @@ export default function mount(widget) {
     }
     place.run ||= state.offer.runs.find(({ done }) => done > 0)?.id ?? "";
     if (state.offer.job && !state.offer.job.ended) job.follow(state.offer.job);
-    if (!place.run) [state.run, results.hidden, sharing.hidden] = [null, true, true];
+    if (!place.run) [state.run, results.hidden, sharing.node.hidden] = [null, true, true];
     if (!place.run && job.node.hidden) setup.show();
     drawRunBar();
     if (place.run) await showRun();
@@ -231,7 +202,7 @@ export default function mount(widget) {
   function switchTo(run) {
     if (run !== place.run) {
       Object.assign(place, { run, clip: "", filter: {}, merged: false });
-      withdraw("link", "export", "delete_run", "import_annotations", "undo");
+      withdraw("link", "export", "delete_run", "import_annotations", "undo", "export_contours");
       leaveRun();
     }
     return reload();
@@ -255,25 +226,7 @@ export default function mount(widget) {
     if (revealing && state.run) explorer.reveal();
   }
 
-  // A frame may not be allowed to write to the clipboard.
-  const copyLink = () =>
-    navigator.clipboard.writeText(location.href).then(
-      () => tell("The link to this run, filter and clip is copied."),
-      () => complain("link", `The browser did not allow copying. The link is ${location.href}`),
-    );
-
-  fill(sharing, {}, [
-    action("Export CSV", () => exportFile(".csv")),
-    action("Export XLSX", () => exportFile(".xlsx")),
-    action("Export Parquet", () => exportFile(".parquet")),
-    action("Export HTML report", () => exportFile(".html")),
-    action("Import annotations", () => importer.click()),
-    action("Copy link", copyLink, { hidden: !navigator.clipboard }),
-    el("span", { class: "note" }, "Tables hold every prediction and your annotations."),
-    !props.public && action("Delete run", deleteRun, { class: "link delete" }),
-    importer,
-  ]);
-  element.append(el("div", { class: "stack" }, runBar, sharing, setup.node, job.node, results), notice);
+  element.append(el("div", { class: "stack" }, runBar, sharing.node, setup.node, job.node, results), notice);
   // Nothing is fetched until the tab is first opened.
   let [opening, wasVisible] = [null, false];
   addEventListener("hashchange", () => {

@@ -4,13 +4,23 @@ import { PLAY } from "../contours.js";
 import { action, dataTable, shareBar } from "../controls.js";
 import { el, icon } from "../elements.js";
 import { classifierName, emotionColour, emotionName } from "../names.js";
-import { counted, percent } from "../numbers.js";
+import { counted, decimal, percent, signed } from "../numbers.js";
 import { state } from "../state.js";
+import { shareOf } from "../verdicts.js";
 import { place, shownRun } from "./place.js";
 import { lookUp } from "./tab.js";
 
+// What the corpus says, then what the classifier says where that differs.
+function comparison({ label, predicted, rated, rating }) {
+  if (rating !== undefined) return `${decimal(rated)} → ${decimal(rating)}`;
+  if (!label) return predicted ? emotionName(predicted) : "No label";
+  return [emotionName(label), predicted && predicted !== label && [" → ", emotionName(predicted)]];
+}
+
 // One line of a list of clips.
 export function clipLine(clip, onclick, figure = clip.confidence) {
+  const sure = figure == null ? clip.label && !clip.answered && "no verdict" : percent(figure);
+  const aside = "rating" in clip ? signed(clip.rating - clip.rated, 2) : sure;
   const { label, flagged, note } = state.unsaved.marksOf(place.run, clip.id);
   const pending = state.unsaved.waiting(place.run, clip.id).length > 0;
   return el(
@@ -28,13 +38,8 @@ export function clipLine(clip, onclick, figure = clip.confidence) {
       el(
         "span",
         { class: "row spread" },
-        el(
-          "span",
-          { class: "said" },
-          emotionName(clip.label),
-          clip.predicted && clip.predicted !== clip.label && [" → ", emotionName(clip.predicted)],
-        ),
-        el("span", { class: "note" }, figure == null ? "no verdict" : percent(figure)),
+        el("span", { class: "said" }, comparison(clip)),
+        el("span", { class: "note" }, aside),
       ),
       clip.text && el("span", { class: "line" }, clip.text),
       el(
@@ -55,7 +60,7 @@ const evidenceCard = (title, ...content) => el("section", { class: "card stack" 
 
 export function votesCard({ votes, raters, dimensions, view }) {
   const total = Object.values(votes).reduce((sum, count) => sum + count, 0);
-  const predictions = Object.entries(view.predictions);
+  const predictions = Object.entries(view.predictions).filter(([, { label }]) => label);
   const labels = [
     ...new Set([
       ...predictions.flatMap(([, { probabilities }]) => Object.keys(probabilities)),
@@ -65,7 +70,7 @@ export function votesCard({ votes, raters, dimensions, view }) {
   const scales = (rated) =>
     Object.keys(dimensions)
       .filter((name) => rated[name] != null)
-      .map((name) => `${name} ${rated[name]}`)
+      .map((name) => `${name} ${+rated[name].toFixed(2)}`)
       .join(", ");
   const tabled = total > 0;
   return (
@@ -79,8 +84,10 @@ export function votesCard({ votes, raters, dimensions, view }) {
           labels.map((label) => [
             label,
             total ? shareBar((votes[label] ?? 0) / total, emotionColour(label), String(votes[label] ?? 0)) : "–",
-            ...predictions.map(([, { probabilities }]) =>
-              label in probabilities ? shareBar(probabilities[label], emotionColour(label)) : "–",
+            ...predictions.map(([, prediction]) =>
+              shareOf(prediction, label) === undefined
+                ? "–"
+                : shareBar(shareOf(prediction, label), emotionColour(label)),
             ),
           ]),
         ),

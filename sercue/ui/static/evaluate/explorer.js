@@ -71,10 +71,13 @@ export function explorerPanel({ onselect, onundone }) {
   const position = () => page.clips.findIndex(({ id }) => id === place.clip);
   const refine = (changes) => select({ ...place.filter, ...changes });
 
-  function select(filter) {
+  // `around` is the clip to open, if not the first.
+  function select(filter, { around, play } = {}) {
     place.filter = filled({ classifier: place.filter.classifier, sort: place.filter.sort, ...filter });
     onselect();
-    return refresh();
+    const listed = refresh(around);
+    if (play) keys.press("p");
+    return listed;
   }
 
   function drawTools() {
@@ -87,11 +90,12 @@ export function explorerPanel({ onselect, onundone }) {
         },
         { class: "button disclosure", "data-key": part, "aria-expanded": unfolded[part] },
       );
+    const sorts = { ...state.run.sorts, ...(place.filter.scale && { confident_mistake: "Largest error" }) };
     const active = FINER_FILTERS.filter((name) => place.filter[name]).length;
     if (search.value !== (place.filter.text ?? "")) search.value = place.filter.text ?? "";
     redraw(
       sorting,
-      dropdown("Sort by", Object.entries(state.run.sorts), place.filter.sort, (sort) => refine({ sort })),
+      dropdown("Sort by", Object.entries(sorts), place.filter.sort, (sort) => refine({ sort })),
       fold(active ? `Filters (${active})` : "Filters", "filters"),
       state.run.has_map && fold("Map", "map"),
     );
@@ -182,11 +186,11 @@ export function explorerPanel({ onselect, onundone }) {
   }
 
   async function drawDifferences() {
-    const { true: truth, predicted } = place.filter;
+    const { true: truth, predicted, scale } = place.filter;
     differences.setAttribute("aria-busy", true);
     const found = await lookUp("cue_differences", { run: shownRun(), selection: selectionOf(place.filter) });
     if (!found) return;
-    const content = !(truth && truth === predicted) && cueDifferences(found.cues);
+    const content = !scale && !(truth && truth === predicted) && cueDifferences(found.cues);
     redraw(differences, content);
     differences.setAttribute("aria-busy", false);
     differences.hidden = !content;
@@ -244,9 +248,12 @@ export function explorerPanel({ onselect, onundone }) {
 
   // Without `explore` the list is left alone, so that it does not shift under the visitor.
   function show({ explore, fromLink }) {
-    const first = Object.keys(state.run.scores).at(-1);
-    if (!Object.keys(place.filter).length) place.filter = { wrong: first };
-    if (!(place.filter.classifier in state.run.scores)) place.filter = { ...place.filter, classifier: first };
+    const { answering, scored, labelling, ccc } = state.run;
+    const own = scored.at(-1) ?? answering.at(-1); // those that a user adds come last
+    const [scale] = Object.keys(ccc[own]);
+    if (!Object.keys(place.filter).length)
+      place.filter = labelling.includes(own) ? { wrong: own } : scale ? { scale } : { sort: "corpus" };
+    if (!answering.includes(place.filter.classifier)) place.filter = { ...place.filter, classifier: own };
     // A link's filters are shown where they can be changed.
     unfolded.filters ||= fromLink && FINER_FILTERS.some((name) => name !== "wrong" && place.filter[name]);
     unfolded.map ||= fromLink && Boolean(place.filter.region);

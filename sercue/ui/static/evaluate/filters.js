@@ -1,9 +1,10 @@
 // The explorer's heading and filters, and how the selected clips' cues differ.
 
-import { checkbox, dropdown, plainChoices } from "../controls.js";
+import { checkbox, dropdown, plainChoices, switched } from "../controls.js";
 import { el } from "../elements.js";
 import { classifierName, cueColour, cueOf, emotionName, quantity } from "../names.js";
 import { signed } from "../numbers.js";
+import { state } from "../state.js";
 import { filled, place } from "./place.js";
 
 const CONFIDENCE_RANGES = [
@@ -21,6 +22,7 @@ const AGREEMENT_RANGES = [
 ];
 export const FINER_FILTERS = [
   "wrong",
+  "right",
   "confidence",
   "agreement",
   "speaker",
@@ -30,13 +32,42 @@ export const FINER_FILTERS = [
   "annotated",
 ];
 
+const rightOf = (filter) => filter.right?.split("\n") ?? [];
+const together = (names) => new Intl.ListFormat("en-GB").format(names.map((name) => classifierName(name)));
+
+// The others that say labels. A combination only repeats what its parts say.
+export const rivals = (classifier) =>
+  state.run.classifiers[classifier].combines
+    ? []
+    : state.run.labelling.filter((name) => name !== classifier && !state.run.classifiers[name].combines);
+export const onlyWrong = (classifier) => ({ classifier, wrong: classifier, right: rivals(classifier).join("\n") });
+
 // A link holds every filter as text.
 export function selectionOf(filter) {
-  const lists = ["confidence", "agreement", "region"].filter((name) => filter[name]);
-  return { ...filled(filter), ...Object.fromEntries(lists.map((name) => [name, filter[name].split(",")])) };
+  const lists = ["confidence", "agreement", "region", "box"].filter((name) => filter[name]);
+  return {
+    ...filled(filter),
+    ...Object.fromEntries(lists.map((name) => [name, filter[name].split(",")])),
+    right: rightOf(filter),
+  };
 }
 
-export function selectionTitle({ classifier, true: truth, predicted, wrong, change, region, unanswered }) {
+export function selectionTitle(filter) {
+  const {
+    classifier,
+    true: truth,
+    predicted,
+    wrong,
+    right,
+    change,
+    region,
+    unanswered,
+    scale,
+    box,
+    speaker,
+    file,
+  } = filter;
+  if (scale) return `${box ? "Boxed errors" : "Errors"} of ${classifierName(classifier)} in ${scale}`;
   if (truth && truth === predicted) return [emotionName(truth), ` recognised by ${classifierName(classifier)}`];
   if (truth && predicted)
     return [emotionName(truth), " taken for ", emotionName(predicted), ` by ${classifierName(classifier)}`];
@@ -48,12 +79,34 @@ export function selectionTitle({ classifier, true: truth, predicted, wrong, chan
     all: "Mistakes of every classifier",
     none: "Clips that all got right",
   };
-  return wrong ? (titles[wrong] ?? `Mistakes of ${classifierName(wrong)}`) : "All clips";
+  const mistakes = wrong && (titles[wrong] ?? `Mistakes of ${classifierName(wrong)}`);
+  if (right) return `${mistakes || "Clips"} that ${together(rightOf(filter))} got right`;
+  const heard = predicted && [" heard as ", emotionName(predicted)];
+  return mistakes || [file ?? speaker ?? (heard ? "Clips" : "All clips"), heard];
+}
+
+function whoWasWrong(classifiers, refine) {
+  const { wrong = "", right = "" } = place.filter;
+  const alone = classifiers.filter((name) => rivals(name).length > 0);
+  const only = (name) => `only\n${name}`;
+  const choices = [
+    ["", "Right or wrong"],
+    ...classifiers.map((name) => [name, classifierName(name)]),
+    ...alone.map((name) => [only(name), `Only ${classifierName(name)}`]),
+    ["any", "Any classifier"],
+    ["all", "Every classifier"],
+    ["none", "None"],
+  ];
+  const chosen = alone.includes(wrong) && right === onlyWrong(wrong).right ? only(wrong) : wrong;
+  return dropdown("Who was wrong", choices, chosen, (value) => {
+    const lone = alone.find((name) => only(name) === value);
+    refine(lone ? onlyWrong(lone) : { wrong: value, right: "" });
+  });
 }
 
 export function finerFilters(run, refine) {
   const { filter } = place;
-  const classifiers = Object.keys(run.scores);
+  const classifiers = run.labelling;
   // A link may hold a value that the menu does not offer.
   const menu = (title, name, choices, chosen = filter[name] ?? "") =>
     dropdown(
@@ -63,6 +116,12 @@ export function finerFilters(run, refine) {
       (value) => refine({ [name]: value }),
     );
   const tick = (text, name) => checkbox(text, Boolean(filter[name]), (value) => refine({ [name]: value }));
+  const show = (classifier) =>
+    refine({ classifier, ...(!(filter.scale in run.ccc[classifier]) && { scale: "", box: "" }) });
+  const isRight = (name) =>
+    checkbox(`${classifierName(name)} is right`, rightOf(filter).includes(name), (on) =>
+      refine({ right: switched(rightOf(filter), name, on).join("\n") }),
+    );
   const categories = Object.entries(run.categories).flatMap(([cue, names]) =>
     names.map((name) => [`${cue}:${name}`, `${cueOf(cue).title}: ${name}`]),
   );
@@ -70,18 +129,14 @@ export function finerFilters(run, refine) {
     el(
       "div",
       { class: "fields" },
-      menu(
+      dropdown(
         "Classifier shown",
-        "classifier",
-        classifiers.map((name) => [name, classifierName(name)]),
+        run.answering.map((name) => [name, classifierName(name)]),
+        filter.classifier,
+        show,
       ),
-      menu("Who was wrong", "wrong", [
-        ["", "Right or wrong"],
-        ...classifiers.map((name) => [name, classifierName(name)]),
-        ["any", "Any classifier"],
-        ["all", "Every classifier"],
-        ["none", "None"],
-      ]),
+      classifiers.length > 0 && whoWasWrong(classifiers, refine),
+      menu("Heard as", "predicted", [["", "Any"], ...plainChoices(run.info.outputs[filter.classifier])]),
       menu("Confidence", "confidence", CONFIDENCE_RANGES),
       run.listeners && menu("Raters who chose the label", "agreement", AGREEMENT_RANGES),
       run.speakers.length > 0 && menu("Speaker", "speaker", [["", "Any"], ...plainChoices(run.speakers)]),
@@ -94,7 +149,8 @@ export function finerFilters(run, refine) {
     el(
       "div",
       { class: "row" },
-      classifiers.length > 1 && tick("The classifiers disagree", "disagree"),
+      classifiers.length > 1 && classifiers.map(isRight),
+      run.answering.length > 1 && tick("The classifiers disagree", "disagree"),
       (filter.unanswered || run.unanswered[filter.classifier] > 0) && tick("No verdict", "unanswered"),
       tick("Annotated", "annotated"),
     ),

@@ -7,6 +7,22 @@ import { place } from "./place.js";
 
 const MATRIX_STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
+const MANY_LABELS = 12;
+
+// Column headings that fit a cell and stay distinct, or null where the names must stand upright.
+function shortNames(labels) {
+  if (labels.length <= 3 && labels.every((label) => label.length <= 10)) return labels;
+  const short = (label) =>
+    label
+      .split("+")
+      .map((part) => [...part].slice(0, 3).join(""))
+      .join("+");
+  const usual = labels.every((label) => label.length <= 3 || /^[a-z+]+$/.test(label));
+  return usual && labels.length <= MANY_LABELS && new Set(labels.map(short)).size === labels.length
+    ? labels.map(short)
+    : null;
+}
+
 function moveInMatrix(event) {
   const [step, cell] = [MATRIX_STEPS[event.key], event.target.closest("td")];
   if (!step || !cell) return;
@@ -20,15 +36,12 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
   const picked =
     filter.classifier === classifier ? [labels.indexOf(filter.true), labels.indexOf(filter.predicted)] : [-1, -1];
   const tabStop = picked.includes(-1) ? [0, 0] : picked;
-  const short = (label) =>
-    label
-      .split("+")
-      .map((name) => name.slice(0, 3))
-      .join("+");
+  const headings = shortNames(labels);
+  const totals = confusion.map((row) => row.reduce((sum, count) => sum + count));
 
   function cell(row, column) {
     const clips = confusion[row][column];
-    const share = clips / confusion[row].reduce((sum, count) => sum + count) || 0;
+    const share = clips / totals[row] || 0;
     const description = `${labels[row]} taken for ${labels[column]}: ${counted(clips, "clip")}, ${percent(share)}`;
     return el(
       "td",
@@ -45,14 +58,20 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
           tabindex: row === tabStop[0] && column === tabStop[1] ? 0 : -1,
           onclick: () => onpick({ classifier, true: labels[row], predicted: labels[column] }),
         },
-        normalised ? percent(share) : whole(clips),
+        labels.length > MANY_LABELS
+          ? clips
+            ? String(normalised ? Math.round(share * 100) : clips)
+            : ""
+          : normalised
+            ? percent(share)
+            : whole(clips),
       ),
     );
   }
 
   return el(
     "div",
-    { class: "matrix" },
+    { class: `matrix ${headings ? "" : "upright"} ${labels.length > MANY_LABELS ? "large" : ""}` },
     el(
       "table",
       { "aria-label": `Confusion matrix of ${classifierName(classifier)}`, onkeydown: moveInMatrix },
@@ -63,7 +82,9 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
           "tr",
           {},
           el("td", { class: "axes" }, "true ↓ said →"),
-          labels.map((label) => el("th", { scope: "col", abbr: label, title: label }, short(label))),
+          labels.map((label, column) =>
+            el("th", { scope: "col", abbr: label, title: label }, el("bdi", {}, headings?.[column] ?? label)),
+          ),
         ),
       ),
       el(
@@ -73,7 +94,7 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
           el(
             "tr",
             {},
-            el("th", { scope: "row" }, emotionName(label)),
+            el("th", { scope: "row", title: label }, emotionName(label)),
             labels.map((_, column) => cell(row, column)),
           ),
         ),

@@ -1,12 +1,14 @@
 // The open clip: its annotation, the view that the Analyse tab shows, and the evidence around it.
 
+import { saveFile } from "../calls.js";
 import { clipView } from "../clip.js";
+import { contourButtons } from "../contour_files.js";
 import { checkbox } from "../controls.js";
 import { el, redraw } from "../elements.js";
 import { state } from "../state.js";
 import { dialogueCard, neighboursCard, turnSound, votesCard } from "./evidence.js";
 import { place, shownRun } from "./place.js";
-import { lookUp, overtake, tab } from "./tab.js";
+import { command, lookUp, overtake, tab } from "./tab.js";
 
 export function openedClip({ onopen, annotation, steps, banner }) {
   const [viewBox, evidence] = [el("div", { class: "view-box" }), el("div", { class: "stack evidence" })];
@@ -45,8 +47,18 @@ export function openedClip({ onopen, annotation, steps, banner }) {
     const hadFocus = node.contains(document.activeElement);
     node.dataset.opened = clip?.id ?? "";
     for (const { id, marks } of clip?.neighbours ?? []) state.unsaved.learn(place.run, id, marks, clip.asked);
-    drawView(clip && { ...clip.view, lead: place.filter.classifier });
-    redraw(evidence, clip && [dialogueCard(clip, onopen), votesCard(clip), neighboursCard(clip, onopen)]);
+    drawView(clip && { ...clip.view, rated: clip.dimensions, lead: place.filter.classifier });
+    const save = (suffix) =>
+      command("export_contours", { run: shownRun(), clip: clip.id, suffix }).then((file) => file && saveFile(file));
+    redraw(
+      evidence,
+      clip && [
+        clip.view.contours && contourButtons(save),
+        dialogueCard(clip, onopen),
+        votesCard(clip),
+        neighboursCard(clip, onopen),
+      ],
+    );
     if (hadFocus && !node.contains(document.activeElement)) node.closest("[tabindex]").focus({ preventScroll: true });
   }
 

@@ -1,29 +1,43 @@
 // The form for a new run, with training and downloads where the visitor may start them.
 
-import { action, checkbox, dropdown, field, plainChoices, toggleButton } from "../controls.js";
+import { checkpointBox } from "../checkpoints.js";
+import { action, checkbox, dropdown, field, plainChoices, switched, toggleButton } from "../controls.js";
 import { el, redraw } from "../elements.js";
-import { counted, roughly, whole } from "../numbers.js";
+import { classifierName } from "../names.js";
+import { counted, whole } from "../numbers.js";
 import { state } from "../state.js";
-import { lookUp, overtake, tab, withdraw } from "./tab.js";
+import { learningForms } from "./learning.js";
+import { command, lookUp, overtake, sendFile, tab } from "./tab.js";
 
-const SUBSET = "subset";
+const [SUBSET, TYPED] = ["subset", "typed"];
 
-export function setupPanel({ start }) {
-  const choice = { corpus: "", labels: "", split: "", protocol: "", model: "", transcribe: false, classifiers: null };
-  const training = { open: false, name: "", adapter: false, seconds: null };
+// As `--labels` reads a name.
+const quoted = (label) => (/[,="]/.test(label) ? `"${label.replaceAll('"', '""')}"` : label);
+
+export function setupPanel({ start, onchange }) {
+  const choice = { corpus: "", labels: "", split: "", protocol: "", model: "", transcribe: false, tables: [] };
+  const learning = learningForms({ choice, choose, start: begin, onchange: draw });
   const corpusPath = el("input", {
     type: "text",
     placeholder: "The path of a folder or a table",
     spellcheck: "false",
     onchange: () => chooseCorpus(corpusPath.value.trim()),
   });
-  const modelName = el("input", {
+  const typedLabels = el("input", {
     type: "text",
-    oninput() {
-      training.name = modelName.value;
-      withdraw("start");
-    },
+    placeholder: "high=first+second,low=third+fourth",
+    spellcheck: "false",
+    onchange: () => choose({ labels: typedLabels.value.trim() }),
   });
+  const tablePicker = el("input", {
+    type: "file",
+    class: "predictions",
+    accept: ".csv,.tsv,.xlsx,.parquet",
+    multiple: true,
+    hidden: true,
+    onchange: addTables,
+  });
+  const checkpoints = !tab.props.public && checkpointBox({ command, lookUp }, () => onchange().then(draw));
   const form = el("div", { class: "stack" });
   const node = el(
     "section",
@@ -31,14 +45,20 @@ export function setupPanel({ start }) {
     el("h2", {}, "New run"),
     !tab.props.public && field("Corpus: a path, or one of those listed", corpusPath),
     form,
+    tablePicker,
   );
   let [preview, asking] = [null, null];
-  let [ownLabels, subset] = [[], null];
+  let [ownLabels, subset, typing] = [[], null, false];
+  let unticked = []; // so that a classifier that is added later takes part
 
-  const switched = (list, item, on) => (on ? [...list, item] : list.filter((other) => other !== item));
+  const ticked = () => state.offer.order.filter((name) => !unticked.includes(name));
+
+  function begin(name, values) {
+    start(name, { ...values, choice: { ...choice, classifiers: ticked() } });
+  }
 
   function chooseCorpus(corpus, settings = {}) {
-    [corpusPath.value, subset] = [corpus, null];
+    [corpusPath.value, subset, typing] = [corpus, null, false];
     return choose({ corpus, labels: "", split: "", protocol: "", ...settings });
   }
 
@@ -46,180 +66,181 @@ export function setupPanel({ start }) {
     Object.assign(choice, changes);
     preview = preview && { ...preview, waiting: true };
     draw();
-    overtake("preview", "estimate_training", "start");
+    overtake("preview", "estimate", "start");
     const turn = (asking = choice.corpus ? lookUp("preview", { choice }) : null);
     const found = await turn;
     if (turn !== asking) return;
     preview = found;
-    if (preview && !preview.has_audio) [training.adapter, choice.transcribe] = [true, false];
+    if (preview && !preview.has_audio) choice.transcribe = false;
     if (preview && (!choice.labels || "corpus" in changes)) ownLabels = preview.labels;
-    await estimate();
-  }
-
-  async function estimate(changes) {
-    Object.assign(training, changes, { seconds: null });
-    draw();
-    if (!training.open || !preview?.training_clips) return;
-    const found = await lookUp("estimate_training", { choice, adapter: training.adapter });
-    if (!found) return;
-    training.seconds = found.seconds;
-    draw();
+    await learning.follow(preview);
   }
 
   function chooseLabels(value) {
-    subset = value === SUBSET ? ownLabels : null;
-    choose({ labels: subset ? "" : value });
+    [subset, typing] = [value === SUBSET ? ownLabels : null, value === TYPED];
+    choose({ labels: typing ? typedLabels.value.trim() : subset ? "" : value });
   }
 
   function keepLabel(label, on) {
     subset = switched(subset, label, on);
-    choose({ labels: subset.join() });
+    choose({ labels: subset.map(quoted).join() });
   }
 
   function chooseClassifier(name, on) {
-    choice.classifiers = switched(choice.classifiers, name, on);
+    unticked = switched(unticked, name, !on);
     draw();
+  }
+
+  const without = (name) => choice.tables.filter((table) => table.name !== name);
+
+  async function addTables() {
+    const files = [...tablePicker.files];
+    tablePicker.value = "";
+    for (const file of files) {
+      const upload = await sendFile(file, "table");
+      if (upload) choose({ tables: [...without(file.name), upload] });
+    }
+  }
+
+  function tableReport({ name, path }) {
+    const { summary, refusal, unmatched = [], unmatched_count } = preview.tables[path] ?? { summary: "Reading…" };
+    const more = unmatched_count > unmatched.length ? `, and ${whole(unmatched_count - unmatched.length)} more` : "";
+    return el(
+      "div",
+      { class: `table-report ${refusal ? "problem" : ""}`, role: "status" },
+      el(
+        "p",
+        { class: "row spread" },
+        el("b", {}, name),
+        action("Remove", () => choose({ tables: without(name) }), { class: "link", "aria-label": `Remove ${name}` }),
+      ),
+      el("p", {}, refusal ?? summary),
+      unmatched.length > 0 &&
+        el(
+          "details",
+          {},
+          el("summary", {}, `${counted(unmatched_count, "row")} without a clip`),
+          el("p", { class: "note" }, unmatched.join(", "), more),
+        ),
+    );
   }
 
   function summary() {
     const excluded = Object.entries(preview.excluded).map(([reason, count]) => `${whole(count)} ${reason}`);
+    const deaf = Object.values(state.offer.classifiers)
+      .filter((about) => about.needs_audio)
+      .map((about) => about.title);
     return el(
       "p",
       { class: "note" },
       `${preview.name} has ${counted(preview.clips, "clip")}`,
       preview.speakers > 0 && ` of ${counted(preview.speakers, "speaker")}`,
-      `, labelled ${preview.labels.join(", ")}. `,
+      preview.labels.length ? `, labelled ${preview.labels.join(", ")}. ` : ", without labels. ",
+      preview.scales.length > 0 && `They are rated for ${preview.scales.join(", ")}. `,
       preview.remarks.map((remark) => `${remark} `),
       excluded.length > 0 && `Excluded: ${excluded.join("; ")}. `,
-      !preview.has_audio && "It has cues in place of audio, so Whisper-KAN is unavailable. ",
+      !preview.has_audio && `It has cues in place of audio, so these are unavailable: ${deaf.join(", ")}. `,
       preview.leaks_speakers && el("span", { class: "badge caution" }, "This split leaks speakers"),
     );
   }
 
-  function trainingForm() {
-    if (!preview.training_clips) {
-      const split = preview.splits.find((name) => !["all", "train", preview.split].includes(name));
-      return el(
-        "p",
-        { class: "training" },
-        `The split “${preview.split}” leaves no clips to train on. `,
-        split && action(`Use “${split}”`, () => choose({ split }), { class: "link" }),
-      );
-    }
-    modelName.placeholder = preview.model_name;
-    return el(
-      "div",
-      { class: "stack training" },
-      el(
-        "p",
-        {},
-        `Trains the KAN on ${counted(preview.training_clips, "clip")}, then evaluates the new model on the ${whole(preview.scored_clips)} held out.`,
-      ),
+  function settings() {
+    const { label_sets, protocols, models } = state.offer;
+    const menu = (title, name, choices, chosen = choice[name]) =>
+      dropdown(title, plainChoices(choices), chosen, (value) => choose({ [name]: value }));
+    const sets = [...new Set([...label_sets, ...(choice.labels && !subset && !typing ? [choice.labels] : [])])];
+    const labelChoices = [
+      ["", "The corpus's own"],
+      ...plainChoices(sets),
+      [SUBSET, "Choose some…"],
+      [TYPED, "Merge some…"],
+    ];
+    const keep = (label) => checkbox(label, subset.includes(label), (on) => keepLabel(label, on));
+    return [
       el(
         "div",
-        { class: "row" },
-        field("Name of the new model", modelName),
-        checkbox("Train SpeechCueLLM's adapter too", training.adapter, (adapter) => estimate({ adapter })),
+        { class: "fields" },
+        menu("Split", "split", preview?.splits ?? [choice.split], choice.split || preview?.split),
+        dropdown("Labels", labelChoices, typing ? TYPED : subset ? SUBSET : choice.labels, chooseLabels),
+        menu("Protocol", "protocol", protocols, choice.protocol || preview?.protocol),
+        menu("Model", "model", models),
       ),
-      el(
-        "div",
-        { class: "row" },
-        action(
-          "Start training",
-          () =>
-            start("start_training", { choice, name: training.name || preview.model_name, adapter: training.adapter }),
-          { class: "button primary", disabled: training.seconds == null },
+      subset && el("div", { class: "row", role: "group", "aria-label": "Labels to keep" }, ownLabels.map(keep)),
+      typing && field(`Names and merges, from ${ownLabels.join(", ")}`, typedLabels),
+    ];
+  }
+
+  function lineup() {
+    const tick = (name) =>
+      checkbox(classifierName(name, state.offer), !unticked.includes(name), (on) => chooseClassifier(name, on));
+    const refused = Object.values(preview.tables).some(({ refusal }) => refusal);
+    const ready = !preview.waiting && !refused && ticked().length + choice.tables.length > 0 && subset?.length !== 0;
+    return [
+      summary(),
+      el("div", { class: "row", role: "group", "aria-label": "Classifiers" }, state.offer.order.map(tick)),
+      preview.has_audio &&
+        checkbox(
+          "Use Whisper's words, without the corpus's transcripts and dialogues",
+          choice.transcribe,
+          (transcribe) => Object.assign(choice, { transcribe }),
         ),
+      el(
+        "div",
+        { class: "own" },
         el(
-          "span",
-          { class: "note", role: "status" },
-          training.seconds == null ? "Estimating the time…" : `About ${roughly(training.seconds)} on this machine.`,
+          "div",
+          { class: "stack" },
+          el("p", { class: "note" }, "Your own model's labels, probabilities, logits or ratings"),
+          el(
+            "p",
+            {},
+            action("Add a table of predictions", () => tablePicker.click()),
+          ),
         ),
+        checkpoints,
       ),
-    );
+      choice.tables.map(tableReport),
+      el(
+        "div",
+        { class: "row" },
+        action(`Evaluate ${counted(preview.scored_clips, "clip")}`, () => begin("start_evaluation"), {
+          class: "button primary",
+          disabled: !ready,
+        }),
+        !tab.props.public && learning.buttons(),
+      ),
+      learning.form(),
+    ];
   }
 
   function draw() {
-    const { offer } = state;
-    const menu = (title, name, choices, chosen = choice[name]) =>
-      dropdown(title, choices, chosen, (value) => choose({ [name]: value }));
-    const ready = preview && !preview.waiting && choice.classifiers.length > 0 && subset?.length !== 0;
-    const labelSets = [...new Set([...offer.label_sets, ...(choice.labels && !subset ? [choice.labels] : [])])];
+    const { corpora, downloads } = state.offer;
+    const download = ({ title, ...wanted }) => action(title, () => start("start_download", wanted), { class: "link" });
     redraw(
       form,
       el(
         "div",
         { class: "row", role: "group", "aria-label": "Listed corpora" },
-        offer.corpora.map((name) => toggleButton(name, name === choice.corpus, () => chooseCorpus(name))),
+        corpora.map((name) => toggleButton(name, name === choice.corpus, () => chooseCorpus(name))),
       ),
-      choice.corpus &&
-        el(
-          "div",
-          { class: "fields" },
-          menu("Split", "split", plainChoices(preview?.splits ?? [choice.split]), choice.split || preview?.split),
-          dropdown(
-            "Labels",
-            [["", "The corpus's own"], ...plainChoices(labelSets), [SUBSET, "Choose some…"]],
-            subset ? SUBSET : choice.labels,
-            chooseLabels,
-          ),
-          menu("Protocol", "protocol", plainChoices(offer.protocols), choice.protocol || preview?.protocol),
-          menu("Model", "model", plainChoices(offer.models)),
-        ),
-      subset &&
-        el(
-          "div",
-          { class: "row", role: "group", "aria-label": "Labels to keep" },
-          ownLabels.map((label) => checkbox(label, subset.includes(label), (on) => keepLabel(label, on))),
-        ),
-      preview && [
-        el(
-          "div",
-          { class: "row", role: "group", "aria-label": "Classifiers" },
-          Object.entries(offer.classifiers).map(([name, { title }]) =>
-            checkbox(title, choice.classifiers.includes(name), (on) => chooseClassifier(name, on)),
-          ),
-        ),
-        preview.has_audio &&
-          checkbox(
-            "Use Whisper's words, without the corpus's transcripts and dialogues",
-            choice.transcribe,
-            (transcribe) => Object.assign(choice, { transcribe }),
-          ),
-        summary(),
-        el(
-          "div",
-          { class: "row" },
-          action(`Evaluate ${counted(preview.scored_clips, "clip")}`, () => start("start_evaluation", { choice }), {
-            class: "button primary",
-            disabled: !ready,
-          }),
-          !tab.props.public &&
-            action("Train on this corpus", () => estimate({ open: !training.open }), {
-              class: "button disclosure",
-              "aria-expanded": training.open,
-            }),
-        ),
-        training.open && trainingForm(),
-      ],
-      offer.downloads.length > 0 &&
+      choice.corpus && settings(),
+      preview && lineup(),
+      downloads.length > 0 &&
         el(
           "div",
           { class: "row downloads" },
           el("span", { class: "note" }, "Download an open corpus:"),
-          offer.downloads.map(({ title, ...download }) =>
-            action(title, () => start("start_download", download), { class: "link" }),
-          ),
+          downloads.map(download),
         ),
     );
   }
 
   // `wanted` may hold a corpus and settings to start from; `train` names a classifier to train.
   function show({ corpus = choice.corpus || state.offer.corpora[0] || "", train = "", ...wanted } = {}) {
-    choice.classifiers ??= Object.keys(state.offer.classifiers);
     choice.model ||= state.offer.models[0];
-    Object.assign(training, { open: Boolean(train), adapter: train === "speechcue" });
+    learning.prepare(train);
     node.hidden = false;
+    onchange().then(draw); // the Analyse tab may have added a checkpoint
     return corpus === choice.corpus ? choose(wanted) : chooseCorpus(corpus, wanted);
   }
 
