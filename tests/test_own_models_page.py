@@ -56,14 +56,18 @@ def corpus(tmp_path):
     return folder
 
 
-def stored(page, card):
-    """The run whose job has put this classifier's card on the page, once the job has ended."""
+def reopened(page, server, card):
+    """Waits for the job that makes this classifier's card, and opens the page anew on its run."""
     expect(page.locator(f'[data-scores="{card}"]')).to_be_visible()
     expect(page.locator(".job")).to_be_hidden()
-    return store.load_run(store.list_runs()[0].id)
+    follow_link(page, server, run := store.load_run(store.list_runs()[0].id))
+    expect(page.get_by_text("Ranges are 95%")).to_be_visible()  # the last thing to be drawn
+    return run
 
 
-def test_a_checkpoint_and_a_table_join_a_run_and_its_worst_mistake_plays(page, corpus, tmp_path):
+def test_a_checkpoint_and_a_table_join_a_run_and_its_worst_mistake_plays(
+    page, server, corpus, tmp_path
+):
     LOGITS.to_csv(table := tmp_path / "mine.csv", index=False)
     choose_corpus(page, corpus)
     source = page.locator(".setup").get_by_label("checkpoint")
@@ -76,7 +80,7 @@ def test_a_checkpoint_and_a_table_join_a_run_and_its_worst_mistake_plays(page, c
     page.locator("input.predictions").set_input_files(table)
     expect(page.locator(".table-report")).to_contain_text("4 of 5 rows matched a clip; 'stranger'")
     button(page, "Evaluate 4 clips").click()
-    assert stored(page, "mine").info.classifiers[-2:] == ("tiny", "mine")
+    assert reopened(page, server, "mine").info.classifiers[-2:] == ("tiny", "mine")
 
     page.locator('[data-scores="mine"]').get_by_text("most confident mistake").click()
     expect_listed(page, [CLIPS[1], CLIPS[3], CLIPS[0]])
@@ -102,6 +106,8 @@ def test_many_labels_ratings_and_a_run_without_labels(page, server):
     run = paper_run(labels, ("one", "two", "mine"), count=150, rater="mine")
     clips, names = run.clips, run.info.labels
     follow_link(page, server, run)
+    expect(page.get_by_text("Ranges are 95%")).to_be_visible()
+    expect(page.locator(".scatter")).to_be_visible()
     dots = page.locator('[data-scores="mine"] tbody .dot')
     assert (
         len(set(dots.evaluate_all("all => all.map((dot) => dot.style.background)")))
@@ -137,6 +143,9 @@ def test_many_labels_ratings_and_a_run_without_labels(page, server):
     key, label = ("a", names[9]) if truth != names[9] else ("b", names[10])
     page.keyboard.press(key)
     expect_saved(page)
+    expect(page.locator(".opened .ratings")).to_contain_text(
+        f"rated {run.row(worst)['valence']:.2f}"
+    )
     assert Annotations().get(run, worst).label == label
 
     bare = unlabelled(paper_run(names=("mine",), rater="mine"))
@@ -147,31 +156,32 @@ def test_many_labels_ratings_and_a_run_without_labels(page, server):
     expect_listed(page, bare.clips.query("speaker == 'speaker-3'")["id"])
 
 
-class Prior(sercue.Trainable):
-    name, needs, labels, fingerprint = "prior", (), ("angry", "sad"), "1"
+class Length(sercue.Trainable):
+    name, needs, labels, fingerprint = "length", (), ("angry", "sad"), "1"
 
     def trained(self, data):
         return self
 
     def predict(self, clips):
-        return [sercue.Prediction({"angry": 0.6, "sad": 0.4})] * len(clips)
+        return [sercue.Prediction.from_scores(self.labels, [x.duration, 2.5]) for x in clips]
 
 
-def test_cross_validation_ends_in_fold_scores_and_a_papers_files(page, request):
-    sercue.register(Prior())
-    request.addfinalizer(lambda: sercue.unregister("prior"))
+def test_cross_validation_ends_in_fold_scores_and_a_papers_files(page, server, request):
+    sercue.register(Length())
+    request.addfinalizer(lambda: sercue.unregister("length"))
     page.get_by_role("tab", name="Evaluate").click()
     button(page, "New run").click()
     expect(button(page, "Evaluate 24 clips")).to_be_enabled()
     button(page, "Cross-validate").click()
-    page.get_by_label("Train Whisper-KAN").uncheck()
-    page.get_by_label("Train prior").check()
+    for title in ("Train length", "Train Whisper-KAN"):
+        expect(page.locator(".training")).not_to_contain_text("Estimating")
+        page.get_by_label(title).click()
     page.get_by_label("Folds").select_option("3")
     expect(page.locator("#evaluate .notice")).to_contain_text("speakers")
     page.get_by_label("Folds").select_option("speaker")
     expect(page.locator(".training")).to_contain_text("2 folds of 24 clips")
     button(page, "Start cross-validation").click()
-    folds = metrics.by_fold(stored(page, "prior"), "prior")["unweighted_accuracy"] * 100
+    folds = metrics.by_fold(reopened(page, server, "length"), "length")["unweighted_accuracy"] * 100
     expect(page.locator(".folds")).to_contain_text(f"{folds.mean():.1f} ± {folds.std():.1f}")
     button(page, "Folds", exact=True).click()
     table = page.get_by_role("group", name="Scores by fold")

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from sercue import protocols, storage
+from sercue.classifiers.built_in import BuiltIn
 from sercue.classifiers.interface import Trainable
 from sercue.classifiers.training_options import QUICK_TO_TRAIN, TrainingOptions
 from sercue.corpora import Corpus
@@ -83,6 +84,7 @@ def offered_classifiers(visitor: str) -> Json:
         known[name] |= {
             "needs_audio": classifier.needs_audio,
             "trainable": isinstance(classifier, Trainable),
+            "in_model": isinstance(classifier, BuiltIn),  # so training it makes a model
             "quick": name in QUICK_TO_TRAIN,
         }
     return {"classifiers": known, "order": list(known)}
@@ -114,7 +116,8 @@ def follow_ups(info: RunInfo, corpus: Corpus | None) -> Json:
     """What can be started from a run that is on screen."""
     private = not access.is_public()
     wanted = (x for x in DOWNLOADS if x.name == info.format and x.split in (None, info.split))
-    settings = {"labels": info.label_set or "", "split": info.split}
+    folded = info.model == crossvalidation.MODEL_NAME
+    settings = {"labels": info.label_set or "", "split": "" if folded else info.split}
     return {
         "repeatable": _repeating_call(info) if corpus else None,
         "download": next(wanted, None) if private else None,

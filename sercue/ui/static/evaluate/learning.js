@@ -25,7 +25,7 @@ export function learningForms({ choice, choose, start, onchange }) {
   const able = () => trainable().filter(([, about]) => preview.has_audio || !about.needs_audio);
   const titles = (quick) =>
     trainable()
-      .filter(([, about]) => about.quick === quick)
+      .filter(([, about]) => about.in_model && about.quick === quick)
       .map(([, about]) => about.title)
       .join(" and ");
   const learners = () =>

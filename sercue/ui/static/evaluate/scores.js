@@ -125,7 +125,7 @@ export function scoresPanel({ onpick, onchange, ontrain }) {
   function remarks(classifier) {
     const { info, missing_labels, unanswered, settings } = state.run;
     const missing = missing_labels[classifier];
-    const trainable = ontrain && settings.corpus && state.offer.classifiers[classifier]?.trainable;
+    const trainable = ontrain && settings.corpus && state.offer.classifiers[classifier]?.in_model;
     return [
       unanswered[classifier] > 0 && [
         `Not scored: ${counted(unanswered[classifier], "clip")} on which it gave no verdict. `,
