@@ -80,9 +80,11 @@ def against_the_rest(ratings: pd.DataFrame) -> pd.DataFrame:
 
 def confusion(votes: pd.DataFrame) -> pd.DataFrame:
     """Krippendorff's coincidences: how often a rating of one label met a rating of another."""
-    paired = votes[votes.sum(axis=1) >= 2].astype(float)
-    weighted = paired.div(paired.sum(axis=1) - 1, axis=0)
-    return (weighted.T @ paired - np.diag(weighted.sum())).clip(lower=0)
+    paired = votes[votes.sum(axis=1) >= 2].to_numpy(float)
+    weighted = paired / (paired.sum(axis=1, keepdims=True) - 1)
+    met = weighted.T @ paired
+    np.fill_diagonal(met, (weighted * (paired - 1)).sum(axis=0))  # no rating meets itself
+    return pd.DataFrame(met, votes.columns, votes.columns)
 
 
 def confused(votes: pd.DataFrame, first: str, second: str) -> pd.Index:

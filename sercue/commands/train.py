@@ -4,9 +4,14 @@ import argparse
 import logging
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sercue.commands import above_zero, add_labels_argument, progress_bars
 from sercue.commands._training import add_training_arguments, training_options
+from sercue.errors import SercueError
+
+if TYPE_CHECKING:
+    from sercue.corpora import Corpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--classifier", metavar="NAME", help="whisper_kan or speechcue (default: both)")
     add_labels_argument(parser)
     add("--split", help="the first corpus's split, whose test clips are left out")
+    add(
+        "--corrected",
+        action="store_true",
+        help="use the labels that raters agreed on, or that were corrected in the explorer",
+    )
     add("--protocol", choices=["alone", "corpus"], help="how cues are read (default: alone)")
     add("--blend", type=above_zero, metavar="SHARE", help="mix in this much of the earlier adapter")
     add_training_arguments(parser)
@@ -36,7 +46,11 @@ def run(args: argparse.Namespace) -> int:
     from sercue.corpora.splits import make_split
     from sercue.labels import parse_labels
 
-    corpora = [open_corpus(path, args.labels) for path in args.paths]
+    if args.corrected:
+        corpora = _corrected([open_corpus(path) for path in args.paths], args.labels)
+    else:
+        several = len(args.paths) > 1
+        corpora = [open_corpus(path, args.labels, lacking_ok=several) for path in args.paths]
     for note in (note for corpus in corpora for note in corpus.notes):
         print(f"sercue: {note}", file=sys.stderr)
     sources = [(c, make_split(c, args.split if c is corpora[0] else None)) for c in corpora]
@@ -59,3 +73,20 @@ def run(args: argparse.Namespace) -> int:
     print(f"With nothing cached, this takes about {minutes:.0f} min.", file=sys.stderr)
     print(train(sources, args.out, options, progress_bars()))
     return 0
+
+
+def _corrected(corpora: list["Corpus"], label_set: str | None) -> list["Corpus"]:
+    """Labels are chosen after the corrections, which may bring a clip into the chosen set."""
+    from sercue.annotation.corrected import corrected_labels, relabelled
+
+    given = [corrected_labels(corpus) for corpus in corpora]
+    if not (count := sum(map(len, given))):
+        raise SercueError(
+            "None of these clips has a corrected or agreed label. Correct some in the explorer, "
+            "have them rated, or leave out --corrected."
+        )
+    print(f"sercue: Clips that were corrected, agreed or left out: {count:,}.", file=sys.stderr)
+    return [
+        relabelled(corpus, labels.combine_first(corpus.clips["label"]), label_set)
+        for corpus, labels in zip(corpora, given, strict=True)
+    ]

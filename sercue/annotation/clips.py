@@ -1,0 +1,78 @@
+"""A task's clips as its run has them now, when segments may have been moved, split or joined."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from sercue.annotation import tasks
+from sercue.annotation.database import opened, table
+from sercue.errors import SercueError
+from sercue.evaluation import store
+from sercue.evaluation.runs import Run
+
+
+@dataclass(frozen=True, eq=False)
+class TaskClips:
+    """Clips go by the numbers that the task gave them."""
+
+    run: Run | None  # None once it is deleted, which leaves the ratings but no sound
+    present: pd.DataFrame  # rows of the run, in its order
+    stored: pd.DataFrame  # every clip that was ever part of the task
+    # What was said of the clip `heard` counts for the present `clip`, though `segment_changed`.
+    successors: pd.DataFrame
+
+
+def clips_of(task: tasks.Task) -> TaskClips:
+    try:
+        run = store.load_run(task.run)
+    except SercueError:
+        run = None
+    return _followed(task.id, task.whole, run)
+
+
+@lru_cache(maxsize=4)
+def _followed(task: str, whole: bool, run: Run | None) -> TaskClips:
+    stored = _stored(task)
+    now = (run.clips if run else stored).drop_duplicates("key")
+    now = now.reindex(columns=now.columns.union([*tasks.CLIP_COLUMNS, "text"], sort=False))
+    kept = stored["key"].isin(now["key"])
+    pairs = [(key, key) for key in stored["key"][kept]]
+    for recording, gone in stored[~kept].groupby("file"):
+        segments = now[now["file"] == recording]
+        pairs += [(old.key, new) for _, old in gone.iterrows() for new in _in_place(old, segments)]
+    present = now if whole else now[now["key"].isin([new for _, new in pairs])]
+    if len(fresh := present[~present["key"].isin(stored["key"])]):
+        with opened(writing=True) as database:
+            tasks.add_clips(database, task, fresh)
+        stored = _stored(task)
+    numbers = dict(zip(stored["key"], stored.index, strict=True))
+    pairs += [(key, key) for key in fresh["key"]]
+    linked = [(numbers[old], numbers[new]) for old, new in pairs]
+    successors = pd.DataFrame(linked, columns=["heard", "clip"], dtype=int)
+    then, since = (stored.loc[x, ["start", "end"]].to_numpy() for _, x in successors.items())
+    return TaskClips(
+        run,
+        present.set_axis(pd.Index([numbers[key] for key in present["key"]], int, name="clip")),
+        stored,
+        successors.assign(segment_changed=(abs(then - since) > 0).any(axis=1)),
+    )
+
+
+def _stored(task: str) -> pd.DataFrame:
+    clips = table("SELECT * FROM clips WHERE task = ?", task).set_index("number")
+    return clips[tasks.CLIP_COLUMNS].astype({"start": float, "end": float})
+
+
+def _in_place(old: pd.Series, segments: pd.DataFrame) -> pd.Series:
+    """The keys of the segments that took the old one's place, and not of those that talk over it.
+
+    Such a segment shares half of the shorter of the two, or half of both if its speaker is another.
+    """
+    starts, ends = segments["start"].astype(float), segments["end"].astype(float)
+    shared = np.minimum(ends, old["end"]) - np.maximum(starts, old["start"])
+    lengths, speakers = ends - starts, segments["speaker"]
+    same_voice = speakers.eq(old["speaker"]) | (not speakers.eq(old["speaker"]).any())  # or renamed
+    shorter, longer = (pick(lengths, old["end"] - old["start"]) for pick in (np.fmin, np.fmax))
+    return segments["key"][2 * shared >= shorter.where(same_voice, longer)]
