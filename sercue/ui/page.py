@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from sercue.ui import conversations, endpoint, evaluate
+from sercue.ui import conversations, endpoint, evaluate, rating
 from sercue.ui.analyse import AnalyseTab
 from sercue.ui.scripts import STATIC
 
@@ -19,5 +19,7 @@ def build() -> gr.Blocks:
                 conversations.build_live()
             with gr.Tab("Evaluate", id="evaluate"):
                 evaluate.build(page, tabs)
+            with gr.Tab("Rate", id="rate"):
+                rating.build()
         endpoint.build()
     return page

@@ -25,6 +25,11 @@ def head() -> str:
     return f"<script>{boot}window.sercue = loadModules(...{arguments});</script>"
 
 
+def address(module: str) -> str:
+    """From the page's root."""
+    return f"scripts/{_version()}/0/{module}"
+
+
 def route() -> Route:
     """An address holds the version, so a browser may keep it for good and still sees an upgrade."""
 

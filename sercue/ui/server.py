@@ -9,6 +9,7 @@ from sercue.hosting.fair_queue import FairQueue
 from sercue.hosting.gate import Gate
 from sercue.storage import limits
 from sercue.ui import access, scripts, theme
+from sercue.ui.rating import rater
 from sercue.ui.widgets import widget
 
 _REMEMBERED_TABS = 200  # each holds a clip; Gradio's default of 10,000 would fill the memory
@@ -39,7 +40,7 @@ def launch(
         footer_links=[],
         share=share,
         auth=list(policy.logins) or None,
-        app_kwargs={"middleware": [gate], "routes": [scripts.route()]},
+        app_kwargs={"middleware": [gate], "routes": [scripts.route(), *rater.routes()]},
         max_file_size=access.upload_limit(),
         state_session_capacity=_REMEMBERED_TABS,
         ssr_mode=False,

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from sercue import protocols, storage
+from sercue.annotation.tasks import require_no_task
 from sercue.classifiers.built_in import BuiltIn
 from sercue.classifiers.interface import Trainable
 from sercue.classifiers.training_options import QUICK_TO_TRAIN, TrainingOptions
@@ -74,6 +75,7 @@ def offer(visitor: str) -> Json:
         "label_sets": list(LABEL_SETS),
         "downloads": () if access.is_public() else DOWNLOADS,
         "owner": access.owner_tag(visitor),
+        "makes_tasks": access.is_owner(visitor),
         **jobs.current_job(visitor),
     }
 
@@ -175,6 +177,7 @@ def repeat_run(visitor: str, run: str) -> Json:
 def delete_run(visitor: str, run: str) -> Json:
     if not store.user_path(run).exists():
         raise SercueError("This run comes with sercue, so it cannot be deleted.")
+    require_no_task(run)
     store.delete_run(run)
     return {}
 

@@ -6,6 +6,7 @@ export const state = {
   offer: null, // the runs, corpora and models that this visitor may use
   run: null, // the overview of the run on screen
   place: { run: "", clip: "", corrected: false, merged: false, filter: {} }, // as the address holds it
+  toRate: null, // the explorer's list, on its way to the Rate tab
   unsaved: null, // the queue of annotations on their way to the server
 };
 

@@ -80,6 +80,11 @@ export function explorerPanel({ onselect, onundone }) {
     return listed;
   }
 
+  function haveRated() {
+    state.toRate = { run: shownRun(), selection: selectionOf(place.filter) };
+    document.querySelector('#tabs [data-tab-id="rate"]').click();
+  }
+
   function drawTools() {
     const fold = (text, part) =>
       action(
@@ -114,6 +119,7 @@ export function explorerPanel({ onselect, onundone }) {
       el("h2", {}, selectionTitle(place.filter)),
       el("span", { class: "badge total", role: "status" }, counted(total, "clip")),
       Object.keys(narrowing).length > 0 && action("Show all", () => select({}), { class: "link" }),
+      state.offer.makes_tasks && total > 0 && action("Have these rated", haveRated, { class: "link" }),
     );
     redraw(
       list,

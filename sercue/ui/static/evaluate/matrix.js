@@ -35,6 +35,21 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
   const { filter } = place;
   const picked =
     filter.classifier === classifier ? [labels.indexOf(filter.true), labels.indexOf(filter.predicted)] : [-1, -1];
+  return matrixTable({
+    name: classifier,
+    title: `Confusion matrix of ${classifierName(classifier)}`,
+    corner: "true ↓ said →",
+    labels,
+    confusion,
+    normalised,
+    picked,
+    describe: (row, column, share) =>
+      `${labels[row]} taken for ${labels[column]}: ${counted(confusion[row][column], "clip")}, ${percent(share)}`,
+    onpick: (row, column) => onpick({ classifier, true: labels[row], predicted: labels[column] }),
+  });
+}
+
+export function matrixTable({ name, title, corner, labels, confusion, normalised, picked, describe, onpick }) {
   const tabStop = picked.includes(-1) ? [0, 0] : picked;
   const headings = shortNames(labels);
   const totals = confusion.map((row) => row.reduce((sum, count) => sum + count));
@@ -42,7 +57,7 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
   function cell(row, column) {
     const clips = confusion[row][column];
     const share = clips / totals[row] || 0;
-    const description = `${labels[row]} taken for ${labels[column]}: ${counted(clips, "clip")}, ${percent(share)}`;
+    const description = describe(row, column, share);
     return el(
       "td",
       {},
@@ -51,12 +66,12 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
         {
           class: `${row === column ? "right" : "wrong"} ${clips ? "" : "empty"}`,
           style: { "--share": share ** 0.7 }, // the power keeps rare mistakes visible
-          "data-key": `${classifier} ${labels[row]} ${labels[column]}`,
+          "data-key": `${name} ${labels[row]} ${labels[column]}`,
           "aria-label": description,
           title: description,
           "aria-pressed": row === picked[0] && column === picked[1],
           tabindex: row === tabStop[0] && column === tabStop[1] ? 0 : -1,
-          onclick: () => onpick({ classifier, true: labels[row], predicted: labels[column] }),
+          onclick: () => onpick(row, column),
         },
         labels.length > MANY_LABELS
           ? clips
@@ -74,14 +89,14 @@ export function confusionMatrix(classifier, { labels, confusion }, { normalised,
     { class: `matrix ${headings ? "" : "upright"} ${labels.length > MANY_LABELS ? "large" : ""}` },
     el(
       "table",
-      { "aria-label": `Confusion matrix of ${classifierName(classifier)}`, onkeydown: moveInMatrix },
+      { "aria-label": title, onkeydown: moveInMatrix },
       el(
         "thead",
         {},
         el(
           "tr",
           {},
-          el("td", { class: "axes" }, "true ↓ said →"),
+          el("td", { class: "axes" }, corner),
           labels.map((label, column) =>
             el("th", { scope: "col", abbr: label, title: label }, el("bdi", {}, headings?.[column] ?? label)),
           ),
