@@ -14,9 +14,10 @@ from signals import dialogue, line, noise, silence
 from sercue import audio
 from sercue.audio import SAMPLE_RATE
 from sercue.conversations.live import LiveStream
-from sercue.errors import SercueError
 from sercue.storage import limits
 from sercue.ui.conversations import sessions
+
+SESSION = "JSON.parse(sessionStorage['sercue-conversation'])"
 
 
 def exported(view, kind):
@@ -190,18 +191,59 @@ def test_live_speech_gets_contours_and_verdicts_while_the_microphone_is_open(
     expect(view.locator(".opened .transcript")).to_contain_text("keys")
 
 
-def test_the_longest_unused_conversation_makes_room():
-    def add():
-        seconds = limits.MAX_OPEN_AUDIO_SECONDS * 0.4
-        return sessions.add(sessions.Session("ann", "call", None, None, seconds))
+def test_the_waveform_is_edited_and_outlives_a_restart(page, tmp_path):
+    def spans():
+        return [segment.span for segment in editor().segments]
 
-    first, second = add(), add()
-    sessions.get(first, "ann")
-    third = add()
-    with pytest.raises(SercueError, match="no longer open"):
-        sessions.get(second, "ann")
-    for token in (first, third):
-        assert sessions.get(token, "ann").name == "call"
-        with pytest.raises(SercueError, match="no longer open"):
-            sessions.get(token, "ben")
-        sessions.discard(token, "ann")
+    def editor():
+        return sessions.get(page.evaluate(SESSION), "local").editor
+
+    def expect_regions(count):
+        expect(view.locator(".region")).to_have_count(count)
+        wait_for_utterances(view, count)
+
+    view = open_tab(page, "Conversation")
+    upload_recording(page, tmp_path / "edited.flac", dialogue([1, 2])[0].sum(0))
+    expect_regions(2)
+    view.get_by_role("combobox", name="Speakers").select_option("2")
+    view.get_by_label("Rename B").fill("Dad")
+    page.keyboard.press("Enter")
+    expect(view.locator(".utterances b")).to_have_text(["A:", "Dad:"])
+    expect_regions(2)
+    first, second = spans()
+
+    grip = view.locator(".grip[data-edge=end] .reach").first
+    grip.hover()
+    box = grip.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 36, box["y"] + 50, steps=3)
+    page.mouse.up()
+    expect(view.locator(".opened .flag")).to_contain_text(["boundaries were changed"])
+    assert spans()[0][0] == first[0] and first[1] < spans()[0][1] and spans()[1] == second
+
+    for key, count in [("Delete", 1), ("z", 2), ("j", 1), ("z", 2), ("s", 3)]:
+        if key == "s":
+            view.locator(".region").last.click(force=True)
+        page.keyboard.press(key)
+        expect_regions(count)
+    assert spans()[1][1] == spans()[2][0] and spans()[2][1] == second[1]
+    page.keyboard.press("+")
+    page.wait_for_function("(x => x.scrollLeft > 0)(document.querySelector('.tracks'))")
+    assert_accessible(page, "#conversation-view")
+
+    edited = spans()
+    sessions.discard(editor().stored.id)  # all that a restart loses
+    page.reload()
+    open_tab(page, "Conversation")
+    expect_regions(3)
+    expect(view.locator(".utterances b")).to_have_text(["A:", "Dad:", "Dad:"])
+    assert spans() == edited
+    folder = editor().stored.folder
+    view.get_by_role("button", name="Explore").click()
+    expect(page.locator("#evaluate")).to_contain_text(f"edited@{second[0]}-")
+
+    open_tab(page, "Conversation").get_by_text("Stored conversations").click()
+    for _ in ("asks", "deletes"):
+        view.get_by_role("button", name="Delete edited").click()
+    expect(view.locator(".said")).to_have_count(0)
+    assert not folder.exists()

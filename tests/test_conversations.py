@@ -35,6 +35,11 @@ def conversation(judged):
     return copy.deepcopy(judged, {id(judged.analyzer): judged.analyzer})
 
 
+def correct(conversation, index, **changes):
+    segment = conversation.segments[index]
+    conversation.splice([segment], [segment.corrected(**changes)])
+
+
 def test_each_utterance_has_its_time_its_speaker_and_the_earlier_turns(judged):
     first, second, third = judged.segments
     assert np.allclose([(s.start, s.end) for s in judged.segments], SPANS, atol=0.3)
@@ -44,7 +49,7 @@ def test_each_utterance_has_its_time_its_speaker_and_the_earlier_turns(judged):
 
 
 def test_a_segment_is_judged_as_the_same_clip_would_be_alone(judged, analyzer):
-    opened = judged.open(1)
+    opened = judged.open(judged.segments[1])
     alone = analyzer.analyze(opened.request)
     rest = {"predictions": None}  # these differ in their rounding, by what the LLM could reuse
     assert opened.to_json() | rest == alone.to_json() | rest
@@ -63,7 +68,7 @@ def test_the_other_speaker_leaking_into_a_channel_is_no_utterance():
 
 def test_a_correction_rescores_what_depends_on_it_and_nothing_earlier(conversation, analyzer):
     before = [segment.analysis.predictions for segment in conversation.segments]
-    conversation.correct(1, speaker="Dad", text="I hate you, get out!")
+    correct(conversation, 1, speaker="Dad", text="I hate you, get out!")
     assert list(iter(conversation.rescore_next, None)) == [1, 2]
     first, second, third = (segment.analysis for segment in conversation.segments)
     assert first.predictions is before[0]
@@ -84,7 +89,7 @@ def test_a_speaker_with_enough_utterances_is_judged_against_their_own(analyzer):
     off_centre = [abs(x["pitch"].value - np.mean(x["pitch"].edges[1:3])) for x in (last, before)]
     assert off_centre[0] < off_centre[1]
 
-    conversation.correct(0, speaker="Bea", text="")
+    correct(conversation, 0, speaker="Bea", text="")
     assert list(iter(conversation.rescore_next, None)) == [0, ENOUGH_UTTERANCES]
     assert conversation.segments[-1].analysis.readings.reference == before.reference
 
@@ -102,7 +107,7 @@ def test_a_long_recording_is_summed_up_from_its_utterances(analyzer):
 
 def test_exports_keep_the_times_and_keep_text_as_text(conversation, tmp_path):
     words = '=1+1 --> <b>"né"</b>'
-    conversation.correct(1, speaker="<B>", text=words)
+    correct(conversation, 1, speaker="<B>", text=words)
     segments = conversation.segments
     for suffix in exports.SUFFIXES:
         exports.export(segments, 20, tmp_path / f"call{suffix}")

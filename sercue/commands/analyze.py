@@ -1,24 +1,31 @@
-"""Judge audio files, each on its own: cues, transcript and the classifiers' verdicts."""
+"""Judge audio files, or a folder of them: cues, transcripts and the classifiers' verdicts."""
 
 import argparse
 import gc
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sercue.commands import add_model_arguments, progress_bars
 from sercue.errors import SercueError
+from sercue.storage.limits import MAX_SPEAKERS
+
+if TYPE_CHECKING:
+    from sercue.analysis import Analyzer
+    from sercue.results import Request
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="a clip, or a recording of up to an hour")
+    add("files", nargs="+", metavar="FILE", help="a clip, a recording or a folder of them")
     add("--text", help="the words, in place of Whisper's transcript")
     add("--labels", metavar="SET", help="restrict the outputs to a,b,c, iemocap4 or iemocap6")
     add("--group", choices=["female", "male", "child", "overall"], help="default: by the voice")
     add("--calibration", type=Path, metavar="FILE", help="one saved from the page")
-    add("--two-speakers", action="store_true", help="read each stereo channel as one speaker")
+    voices = parser.add_mutually_exclusive_group().add_argument
+    voices("--two-speakers", action="store_true", help="read each stereo channel as one speaker")
+    voices("--speakers", type=_speakers, metavar="N", help="tell N voices apart, or auto")
     add("--export", type=Path, metavar="FILE", help="write the utterances: .csv, .vtt, .TextGrid")
     add_model_arguments(parser)
     add("--llm", metavar="NAME", help="any causal LM, zero-shot, in place of the model's adapter")
@@ -43,9 +50,11 @@ def run(args: argparse.Namespace) -> int:
 
     if args.export:
         exports.check_suffix(args.export)
-        if len(args.files) > 1:
+        if len(args.files) > 1 or Path(args.files[0]).is_dir():
             raise SercueError("--export takes one recording at a time.")
         storage.check_writable(args.export.absolute().parent)
+    if args.text is not None and any(Path(name).is_dir() for name in args.files):
+        raise SercueError("--text gives the words of a clip, not of a folder.")
     if args.chat and not args.llm:
         raise SercueError("--chat needs --llm: an adapter is always asked as it was trained.")
     labels = None if args.labels is None else parse_labels(args.labels)
@@ -74,29 +83,72 @@ def run(args: argparse.Namespace) -> int:
     status = 0
     for name in args.files:
         try:
+            if Path(name).is_dir():
+                status |= _analyze_folder(name, args, analyzer, options)
+                continue
             result, segments = analyze_recording(
                 analyzer,
                 replace(options, audio=Path(name), name=name),
                 two_speakers=args.two_speakers,
+                speakers=args.speakers,
+                sidecars=True,
                 progress=progress_bars(),
             )
         except SercueError as error:
-            status = 1
-            print(f"sercue: {name}: {error}", file=sys.stderr)
-            if args.json:
-                print(json.dumps({"file": name, "error": str(error)}), flush=True)
+            status |= _report({"file": name, "error": str(error)}, args.json)
             continue
-        print(json.dumps(result) if args.json else _as_text(result), flush=True)
+        _report(result, args.json)
         if args.export:
             exports.export(segments, result["duration"], args.export)
     return status
+
+
+def _analyze_folder(
+    path: str, args: argparse.Namespace, analyzer: "Analyzer", options: "Request"
+) -> int:
+    from sercue.classifiers.models import list_models
+    from sercue.conversations import folder
+
+    model, status = analyzer.model, 0
+    stored = folder.open_folder(
+        path,
+        analyzer,
+        {"two_speakers": args.two_speakers, "speakers": args.speakers},
+        args.calibration and args.calibration.read_bytes(),
+        model=model.name if list_models().get(model.name) == model.folder else str(model.folder),
+        language=args.language,
+        label_set=args.labels,
+        group=args.group,
+    )
+    for result in folder.judge_all(stored, analyzer, options, progress_bars()):
+        status |= _report(result | {"run": stored.id}, args.json)
+    if run := stored.run():
+        table = folder.by_speaker(run).reset_index()
+        summary = table.to_string(index=False, float_format="{:.2f}".format)
+        print(f"Run {stored.id}\n{summary}", file=sys.stderr if args.json else sys.stdout)
+    return status
+
+
+def _report(result: dict[str, Any], as_json: bool) -> int:
+    """Returns the exit status."""
+    if failed := "error" in result:
+        print(f"sercue: {result['file']}: {result['error']}", file=sys.stderr)
+    if as_json or not failed:
+        print(json.dumps(result) if as_json else _as_text(result), flush=True)
+    return int(failed)
+
+
+def _speakers(text: str) -> int | str:
+    if text != "auto" and not (text.isdecimal() and 1 <= int(text) <= MAX_SPEAKERS):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither auto nor 1 to {MAX_SPEAKERS}")
+    return text if text == "auto" else int(text)
 
 
 def _as_text(result: dict[str, Any]) -> str:
     lines = [f"{result['file']} ({result['duration']:.1f} s)"]
     for segment in result.get("segments", []):
         speaker = f"{segment['speaker']}: " if segment["speaker"] else ""
-        lines.append(f"  {segment['start']:7.1f} s  {speaker}{segment['transcript']}")
+        lines.append(f"  {segment['start']:7.1f} s  {speaker}{segment['transcript'] or ''}")
         lines.append(f"{'':13}{_verdicts(segment)}")
     if "segments" not in result:
         lines.append(f'  "{result["transcript"]}"')

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="retrain the model in DIR, keeping what is not trained",
     )
     add("--classifier", metavar="NAME", help="whisper_kan or speechcue (default: both)")
+    add("--speakers", action="store_true", help="train only what tells voices apart")
     add_labels_argument(parser)
     add("--split", help="the first corpus's split, whose test clips are left out")
     add(
@@ -54,6 +55,12 @@ def run(args: argparse.Namespace) -> int:
     for note in (note for corpus in corpora for note in corpus.notes):
         print(f"sercue: {note}", file=sys.stderr)
     sources = [(c, make_split(c, args.split if c is corpora[0] else None)) for c in corpora]
+    if args.speakers:
+        from sercue.conversations.diarisation.training import train_projection
+
+        given = {x: vars(args)[x] for x in ("weights", "whisper", "layers", "precision", "replace")}
+        print(train_projection(sources, args.out, progress_bars(), **given))
+        return 0
 
     from sercue.training import check, estimate_seconds, train
 

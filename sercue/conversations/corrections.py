@@ -1,57 +1,37 @@
 """Corrections by their place in the recording, so that they outlive another split of it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from sercue.conversations.conversation import Conversation, Segment
+from sercue.conversations.conversation import Segment, Span
 
 _LEAST_OVERLAP = 0.7  # intersection over union, from which two spans are the same utterance
 
 
-@dataclass
-class _Correction:
-    start: float
-    end: float
-    channel: str | None  # the speaker that the split gave, if it told the channels apart
-    changes: dict[str, str] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Correction:
+    span: Span
+    channel: int | None
+    changes: dict[str, str]
 
     def overlap(self, segment: Segment) -> float:
-        if self.channel and segment.speaker and self.channel != segment.speaker:
+        if {self.channel, segment.channel} == {0, 1}:
             return 0.0
-        shared = min(self.end, segment.end) - max(self.start, segment.start)
-        return shared / (max(self.end, segment.end) - min(self.start, segment.start))
+        start, end = self.span
+        return shared(self.span, segment.span) / (max(end, segment.end) - min(start, segment.start))
 
 
-class Corrections:
-    """One that fits no utterance of this split is kept for a split in which it does."""
-
-    def __init__(self) -> None:
-        self._made: list[_Correction] = []
-        self._places: dict[int, _Correction] = {}  # by the index of each segment of this split
-
-    def for_another_split(self) -> "Corrections":
-        carried = Corrections()
-        carried._made = self._made
-        return carried
-
-    def restore(self, conversation: Conversation, index: int) -> None:
-        """Give a segment that has just been added the correction that was made at its place."""
-        segment = conversation.segments[index]
-        place = _Correction(segment.start, segment.end, segment.speaker)
-        nearest = max(self._made, key=lambda made: made.overlap(segment), default=None)
-        if nearest and nearest.overlap(segment) >= _LEAST_OVERLAP:
-            place = nearest
-            conversation.correct(index, **_fields(segment) | place.changes)
-        self._places[index] = place
-
-    def make(self, conversation: Conversation, index: int, *, speaker: str, text: str) -> None:
-        earlier = list(conversation.segments)
-        conversation.correct(index, speaker=speaker, text=text)
-        before, after = _fields(earlier[index]), _fields(conversation.segments[index])
-        place = self._places[index]
-        place.changes |= {name: value for name, value in after.items() if value != before[name]}
-        if place.changes and place not in self._made:
-            self._made.append(place)
+def shared(one: Span, other: Span) -> float:
+    """The seconds that both cover; below 0 where there is a gap between them."""
+    return min(one[1], other[1]) - max(one[0], other[0])
 
 
-def _fields(segment: Segment) -> dict[str, str]:
-    return {"speaker": segment.speaker or "", "text": segment.text}
+def made_to(segment: Segment, automatic_speakers: Iterable[str]) -> Correction:
+    named = None if segment.speaker in automatic_speakers else segment.speaker
+    changes = {"speaker": named, "text": segment.given_text}
+    return Correction(segment.span, segment.channel, {k: x for k, x in changes.items() if x})
+
+
+def made_at(segment: Segment, corrections: Iterable[Correction]) -> Correction | None:
+    nearest = max(corrections, key=lambda made: made.overlap(segment), default=None)
+    return nearest if nearest and nearest.overlap(segment) >= _LEAST_OVERLAP else None

@@ -44,10 +44,21 @@ def export(
 
 
 def _labels(segment: Segment) -> dict[str, str]:
-    """By classifier. The label is empty where a verdict is withheld."""
+    """By classifier. The label is empty where a prediction is withheld."""
     analysis = segment.analysis
-    labels = {name: prediction.label for name, prediction in analysis.predictions.items()}
+    labels = {name: x.label for name, x in analysis.predictions.items() if x.label}
     return dict.fromkeys(analysis.withheld, "") | labels
+
+
+def _ratings(segment: Segment) -> dict[tuple[str, str], float]:
+    """By classifier and scale."""
+    found = segment.analysis.predictions.items()
+    return {(name, scale): value for name, x in found for scale, value in x.ratings.items()}
+
+
+def _outcomes(segment: Segment) -> dict[str, str]:
+    rated = {" ".join(names): f"{value:.2f}" for names, value in _ratings(segment).items()}
+    return _labels(segment) | rated
 
 
 def _row(segment: Segment) -> dict[str, Any]:
@@ -57,7 +68,9 @@ def _row(segment: Segment) -> dict[str, Any]:
         "end": segment.end,
         "speaker": segment.speaker,
         "transcript": segment.text,
+        **({"label": segment.label} if segment.label else {}),
         **_labels(segment),
+        **{"_".join(names): value for names, value in _ratings(segment).items()},
         "reference": analysis.readings.reference,
         "level": analysis.readings.level,
     }
@@ -69,12 +82,12 @@ def _row(segment: Segment) -> dict[str, Any]:
 
 
 def _subtitle(segment: Segment) -> str:
-    verdicts = ", ".join(f"{name}: {x or 'no verdict'}" for name, x in _labels(segment).items())
+    outcomes = ", ".join(f"{name}: {x or 'no verdict'}" for name, x in _outcomes(segment).items())
     voice = f"<v {_cue_text(segment.speaker)}>" if segment.speaker else ""
     lines = [
         f"{_timestamp(segment.start)} --> {_timestamp(segment.end)}",
         voice + _cue_text(segment.text),
-        f"[{verdicts}]",
+        f"[{_cue_text(outcomes)}]",
     ]
     return "".join(f"{line}\n" for line in lines if line)
 
@@ -90,10 +103,10 @@ def _timestamp(seconds: float) -> str:
 
 
 def _text_grid(segments: Sequence[Segment], duration: float, partial: str | None) -> str:
-    """For each speaker, a tier of words and one for each classifier. Speakers may overlap."""
+    """For each speaker, a tier of words and one for each outcome. Speakers may overlap."""
     tiers: dict[tuple[str | None, str], list[Interval]] = {}
     for segment in segments:
-        for name, text in {"transcript": segment.text, **_labels(segment)}.items():
+        for name, text in {"transcript": segment.text, **_outcomes(segment)}.items():
             tiers.setdefault((segment.speaker, name), []).append((segment.start, segment.end, text))
     if partial:
         tiers[None, "partial"] = [(0, duration, partial)]

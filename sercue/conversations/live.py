@@ -27,15 +27,16 @@ class LiveStream:
     When they come faster than they are taken, the oldest are skipped, so the lag stays bounded.
     """
 
-    def __init__(self, rate: int = SAMPLE_RATE) -> None:
+    def __init__(self, rate: int = SAMPLE_RATE, *, seconds: float = 0.0) -> None:
+        """The clock starts at `seconds`."""
         self.waiting: deque[Utterance] = deque(maxlen=MOST_WAITING)
         self.skipped = 0
         self._overdue: deque[Utterance] = deque()  # never skipped
         self._lock = threading.Lock()
         self._recent: Samples = np.zeros(0, np.float32)
-        self._heard = 0
+        self._heard = round(seconds * SAMPLE_RATE)
         self.finished = False
-        self._listen(rate)
+        self.listen(rate)
 
     @property
     def seconds(self) -> float:
@@ -45,14 +46,11 @@ class LiveStream:
     def unjudged(self) -> int:
         return len(self._overdue) + len(self.waiting)
 
-    def resume(self, rate: int) -> None:
-        """Go on after a stop. The clock runs on from where it stood."""
-        if not self.finished:
-            self.hear(np.zeros(0, np.float32), last=True)
-        self._listen(rate)
+    def hear(self, samples: Samples, *, last: bool = False, late: bool = False) -> Samples:
+        """Returns what it adds to the recording, at 16 kHz.
 
-    def hear(self, samples: Samples, *, last: bool = False, late: bool = False) -> None:
-        """`late` sound was held up on its way and comes all at once, so none of it is skipped."""
+        `late` sound was held up on its way and comes all at once, so none of it is skipped.
+        """
         if self.finished:
             raise AudioError("This live session has ended. Start another.")
         if self.seconds > limits.MAX_RECORDING_SECONDS:
@@ -71,6 +69,7 @@ class LiveStream:
                 self.skipped += len(self.waiting) == MOST_WAITING
                 self.waiting.append(Utterance(self._between(start, end).copy(), start))
         self.finished = last
+        return samples
 
     def next_utterance(self) -> Utterance | None:
         with self._lock:
@@ -96,7 +95,8 @@ class LiveStream:
             syllables=contours.syllables[contours.syllables >= contours.times[settled][0]] + start,
         )
 
-    def _listen(self, rate: int) -> None:
+    def listen(self, rate: int) -> None:
+        """Begin, or go on after a last piece. The clock runs on from where it stood."""
         self._resampler = audio.resampler(rate)
         self._finder = UtteranceFinder(LONGEST_UTTERANCE_SECONDS, PAUSE_SECONDS)
         self._resumed = self.seconds

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 from sercue.corpora import (
+    conversation,
     crema_d,
     emodb,
     folders,
@@ -26,7 +27,7 @@ from sercue.labels import merged_labels, parse_labels
 __all__ = ["Corpus", "find_corpora", "open_corpus"]
 
 # A reader has `recognises(path)` and `read(path)`. The first to recognise a path reads it.
-_READERS = (iemocap, meld, crema_d, ravdess, emodb, parquet, table, folders)
+_READERS = (conversation, iemocap, meld, crema_d, ravdess, emodb, parquet, table, folders)
 # Clips copied out of these corpora are known by their names, unless the user has labelled them.
 _READERS_BY_CLIP_NAME = (crema_d, ravdess, emodb)
 _SEARCH_DEPTH = 3

@@ -25,7 +25,7 @@ Segments = Sequence[TimedText] | str  # or the reason why there are none
 
 
 def read(root: Path, progress: Progress | None = None) -> Listing:
-    recordings, entries = _recordings(root)
+    recordings, entries = list_recordings(root)
     beside = cache(Sidecars)
     # All the sidecars come first, so that a damaged one is reported before the long work.
     paths = [Path(str(recording.path)) for recording in recordings]
@@ -51,7 +51,7 @@ def read(root: Path, progress: Progress | None = None) -> Listing:
     )
 
 
-def _recordings(root: Path) -> tuple[list[Entry], list[Entry]]:
+def list_recordings(root: Path) -> tuple[list[Entry], list[Entry]]:
     """The files to be cut, and those that cannot be."""
     usable, excluded, names = [], [], set()
     for entry in with_unique_ids([Entry(*clip) for clip in files.audio_files(root)]):

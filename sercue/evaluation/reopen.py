@@ -42,30 +42,36 @@ def find_corpus(run: Run, candidates: Iterable[Path] = ()) -> Corpus | None:
     return _open(*best) if best else None
 
 
-def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
-    """The result that the run stored, with contours where the audio is at hand. No model runs."""
-    row = run.row(clip_id)
+def stored_analysis(run: Run, row: pd.Series) -> Analysis:
+    """The result that the run stored in this row, without its audio."""
     known = row.astype(object).where(row.notna(), None)
     values = {cue: float(row[cue]) for cue in cues.CUES}
     readings = stored_readings(row)
     values["volume"] -= readings.level_shift
-    source, flags = None, tuple((known["flags"] or "").splitlines())
-    if corpus and not (found := _now_listed(corpus, clip_id, row["file"])).empty:
-        source = corpus.audio(found["id"].iloc[0])
-    stored = {x: _prediction(run, row, x) for x in run.info.classifiers}
-    analysis = Analysis(
-        Request(source, row["file"], known["text"], protocol=run.info.protocol),
+    found = {name: _prediction(run, row, name) for name in run.info.classifiers}
+    return Analysis(
+        Request(None, row["file"], known["text"], protocol=run.info.protocol),
         duration=known["duration"],
         digest=known["digest"],
         measurements=cues.Measurements(**values, voice=()),
         readings=readings,
-        flags=flags,
+        flags=tuple((known["flags"] or "").splitlines()),
         transcript=known["text"],
         language=known["language"],
         prompt=known["prompt"],
-        predictions={x: given for x, given in stored.items() if given != Prediction()},
+        predictions={name: x for name, x in found.items() if x.probabilities or x.ratings},
     )
-    if corpus is None or source is None:
+
+
+def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
+    """The result that the run stored, with contours where the audio is at hand. No model runs."""
+    row = run.row(clip_id)
+    analysis = stored_analysis(run, row)
+    if corpus is None or (found := _now_listed(corpus, clip_id, row["file"])).empty:
+        return analysis
+    source, flags = corpus.audio(found["id"].iloc[0]), analysis.flags
+    analysis = replace(analysis, request=replace(analysis.request, audio=source))
+    if source is None:
         return analysis
     try:
         samples = audio.load(source)
@@ -77,7 +83,7 @@ def open_clip(run: Run, clip_id: str, corpus: Corpus | None) -> Analysis:
         replaced = _count_held(corpus, found, [row["key"]]) == 0
     else:  # another copy of it may be in another encoding
         same_copy = run.info.root == str(corpus.root)
-        replaced = same_copy and known["digest"] not in (None, cache.key(samples.tobytes()))
+        replaced = same_copy and analysis.digest not in (None, cache.key(samples.tobytes()))
     flags = (REPLACED, *flags) if replaced else flags
     return replace(
         analysis, speech=heard, measurements=measurements, contours=contours, flags=flags
@@ -100,7 +106,10 @@ def _count_held(corpus: Corpus, clips: pd.DataFrame, keys: Sequence[str]) -> int
 def _prediction(run: Run, row: pd.Series, classifier: str) -> Prediction:
     shares = {x: row[probability_column(classifier, x)] for x in run.outputs(classifier)}
     ratings = {x: row[rating_column(classifier, x)] for x in run.info.ratings.get(classifier, ())}
-    return Prediction(*(pd.Series(x, dtype=float).dropna().to_dict() for x in (shares, ratings)))
+    return Prediction(
+        {label: float(x) for label, x in shares.items() if pd.notna(x)},
+        {scale: float(x) for scale, x in ratings.items() if pd.notna(x)},
+    )
 
 
 @lru_cache(maxsize=256)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sercue import storage
+from sercue.conversations import stored
 from sercue.storage import limits
 
 _SWEEP_SECONDS = 60
@@ -25,6 +26,7 @@ def sweep_regularly(folder: Path) -> None:
     def repeat() -> None:
         while True:
             sweep(folder)
+            stored.sweep()
             time.sleep(_SWEEP_SECONDS)
 
     threading.Thread(target=repeat, daemon=True).start()

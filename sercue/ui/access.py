@@ -14,7 +14,7 @@ import gradio as gr
 from gradio.utils import get_upload_folder
 
 from sercue import storage
-from sercue.corpora import Corpus, find_corpora, open_corpus
+from sercue.corpora import Corpus, conversation, find_corpora, open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import store
 from sercue.evaluation.annotations import LOCAL_OWNER, Annotations
@@ -131,6 +131,7 @@ def runs(visitor: str = "") -> list[RunInfo]:
     allowed = ("", owner_tag(visitor))
     shown = [x for x in store.list_runs() if _may_show(x)]
     shown = [x for x in shown if x.owner in allowed or not policy.public]
+    shown.sort(key=lambda info: info.format == conversation.FORMAT)  # they have no scores
     return sorted(shown, key=lambda info: policy.public and info.root is not None)
 
 
@@ -213,6 +214,8 @@ def _may_show(info: RunInfo) -> bool:
         return True
     if info.root is None:
         listed = not store.user_path(info.id).exists()  # so it is a shipped one
+    elif info.format == conversation.FORMAT:
+        listed = bool(info.owner)  # a visitor's own recording, not one of this machine's user
     else:
         listed = Path(info.root) in policy.listed
     return listed and _may_serve(licensed=info.licensed)

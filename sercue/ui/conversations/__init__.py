@@ -10,7 +10,7 @@ import gradio as gr
 
 from sercue.ui import access
 from sercue.ui.calls import Call, Json, served
-from sercue.ui.conversations import segments, sources
+from sercue.ui.conversations import editing, segments, sources
 from sercue.ui.judging import LANGUAGES
 from sercue.ui.recorder import event_text, recorder, request_number
 from sercue.ui.visit import PAGE_ONLY
@@ -39,7 +39,10 @@ def build_recorded(tabs: gr.Tabs, *, hand_over: Callable[..., Any]) -> None:
         examples=("Lost keys",),
         elem_id="conversation-source",
     )
-    view = _tab_widget("conversation", sources.open_recording)
+    calls: list[Call] = [sources.open_recording, sources.stored_conversations, sources.open_stored]
+    # Anyone can call what is registered, so what visitors may not do is left out.
+    calls += [] if access.is_public() else [sources.open_folder]
+    view = _tab_widget("conversation", *calls, *editing.CALLS)
     source.submit(pass_on, outputs=view, trigger_mode="multiple", **PAGE_ONLY)
     hand_over(take_over, outputs=[view, tabs], **PAGE_ONLY)
 
@@ -55,4 +58,5 @@ def _tab_widget(name: str, *calls: Call) -> gr.HTML:
         elem_id=f"{name}-view",
         models=access.models(),
         languages=[(code, name) for name, code in LANGUAGES],
+        public=access.is_public(),
     )

@@ -1,78 +1,113 @@
-"""The conversations that are open in browsers, kept in memory within a limit."""
+"""The stored conversations that are open in memory, within a limit. Others open when asked for."""
 
-import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from sercue.conversations.conversation import Conversation, Utterance
-from sercue.conversations.corrections import Corrections
+from sercue.conversations import stored
+from sercue.conversations.editor import Editor
 from sercue.conversations.live import LiveStream
+from sercue.conversations.stored import Stored
 from sercue.errors import SercueError
+from sercue.evaluation.annotations import LOCAL_OWNER
 from sercue.storage import limits
+from sercue.ui import access
+
+decoding = threading.Semaphore(2)  # an hour of stereo takes 460 MB
 
 
 @dataclass(eq=False)
 class Session:
-    owner: str
-    name: str
-    conversation: Conversation
-    next_utterance: Callable[[], Utterance | None]
-    seconds: float = 0.0
-    channels: int = 1
+    editor: Editor
     stream: LiveStream | None = None
     pieces: int = 0  # of live sound, heard so far
-    exhausted: bool = False  # no utterance was left at the last look
-    corrections: Corrections = field(default_factory=Corrections)
-    # The index of each segment as it was judged, so that a browser can ask for what it missed.
-    changes: list[int] = field(default_factory=list)
+    viewed: bool = False  # rather than opened only to judge the rest of a folder
     used: float = field(default_factory=time.monotonic)
     # Two locks, so that listening never waits for a verdict.
     judging: threading.Lock = field(default_factory=threading.Lock)
     listening: threading.Lock = field(default_factory=threading.Lock)
 
     @property
+    def token(self) -> str:
+        return token_of(self.editor.stored.id, self.editor.file)
+
+    @property
+    def seconds(self) -> float:
+        return self.stream.seconds if self.stream else self.editor.sound.seconds
+
+    @property
     def complete(self) -> bool:
-        return self.stream.finished and not self.stream.unjudged if self.stream else self.exhausted
+        if self.stream:
+            return self.stream.finished and not self.stream.unjudged
+        return self.editor.state.finished
 
 
 _open: dict[str, Session] = {}
 _lock = threading.Lock()
 
 
-def add(session: Session) -> str:
-    """Keep a session, and return the secret by which its browser asks for it."""
-    token = secrets.token_hex(16)
-    with _lock:
-        _open[token] = session
-        _make_room()
-    return token
+def token_of(conversation_id: str, file: str) -> str:
+    return f"{conversation_id}/{file}"
 
 
-def get(token: str, visitor: str) -> Session:
+def owner_of(visitor: str) -> str:
+    return "" if visitor == LOCAL_OWNER else access.owner_tag(visitor)
+
+
+def owned(conversation_id: str, visitor: str) -> Stored:
+    """Another visitor's conversation gets the same answer as one that is not there."""
+    if (found := stored.load(conversation_id)).owner != owner_of(visitor):
+        raise SercueError(stored.GONE)
+    return found
+
+
+def add(session: Session) -> Session:
     with _lock:
-        if token not in _open or _open[token].owner != visitor:
-            raise SercueError(
-                "This conversation is no longer open on the server, which was restarted or needed "
-                "the room. Start a new one."
-            )
-        session = _open[token]
-        session.used = time.monotonic()
+        session = _open.setdefault(session.token, session)
         _make_room()
     return session
 
 
-def discard(token: str, visitor: str) -> None:
+def get(token: str, visitor: str) -> Session:
+    conversation_id, _, file = token.partition("/")
+    session = _open.get(token)
+    if session and session.editor.stored.owner == owner_of(visitor):
+        if not stored.exists(conversation_id):
+            discard(conversation_id)
+            raise SercueError(stored.GONE)
+        session.used = time.monotonic()
+        return session
+    found = owned(conversation_id, visitor)
+    if file not in found.recordings:
+        raise SercueError(f"{found.name} has no recording {file}.")
+    with decoding:
+        editor = Editor(found, file, access.analyzer(found.model))
+        editor.find_next()
+        editor.sound  # noqa: B018 - a file that cannot be read is refused here
+    return add(Session(editor))
+
+
+@contextmanager
+def editing(token: str, visitor: str) -> Iterator[Editor]:
+    session = get(token, visitor)
+    with session.judging:
+        yield session.editor
+
+
+def discard(conversation_id: str, file: str | None = None) -> None:
     with _lock:
-        if token in _open and _open[token].owner == visitor:
-            del _open[token]
+        for token, session in list(_open.items()):
+            if session.editor.stored.id == conversation_id and file in (None, session.editor.file):
+                del _open[token]
 
 
 def _make_room() -> None:
-    """Let go of the sessions that have lain unused the longest."""
+    """Let go of the sessions that have lain unused the longest, or whose conversation is gone."""
     seconds = 0.0
-    for rank, token in enumerate(sorted(_open, key=lambda token: -_open[token].used)):
-        seconds += _open[token].seconds * _open[token].channels
-        if rank >= limits.MAX_OPEN_CONVERSATIONS or seconds > limits.MAX_OPEN_AUDIO_SECONDS:
-            del _open[token]
+    for rank, session in enumerate(sorted(_open.values(), key=lambda session: -session.used)):
+        seconds += session.stream.seconds if session.stream else session.editor.sound.held_seconds
+        full = rank >= limits.MAX_OPEN_CONVERSATIONS or seconds > limits.MAX_OPEN_AUDIO_SECONDS
+        if (full and rank) or not stored.exists(session.editor.stored.id):
+            del _open[session.token]

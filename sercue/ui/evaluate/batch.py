@@ -13,6 +13,7 @@ from sercue.annotation.tasks import require_no_task
 from sercue.classifiers.built_in import BuiltIn
 from sercue.classifiers.interface import Trainable
 from sercue.classifiers.training_options import QUICK_TO_TRAIN, TrainingOptions
+from sercue.conversations import stored as conversations
 from sercue.corpora import Corpus
 from sercue.corpora.download import LICENCES, download
 from sercue.corpora.splits import Split, make_split, split_names
@@ -178,7 +179,7 @@ def delete_run(visitor: str, run: str) -> Json:
     if not store.user_path(run).exists():
         raise SercueError("This run comes with sercue, so it cannot be deleted.")
     require_no_task(run)
-    store.delete_run(run)
+    conversations.delete(run)  # the run, and any recording that sercue keeps for it
     return {}
 
 

@@ -32,6 +32,7 @@ export default function mount(widget) {
   const calls = serverCalls(widget);
   let listening = null; // what stops the microphone, while it is open
   let session = null; // which Start goes on with, until it is cleared
+  let run = null; // under which the session is stored
   let trace = null;
 
   const menus = hearingMenus(props);
@@ -39,7 +40,7 @@ export default function mount(widget) {
     class: "button primary large",
     onclick: () => (listening ? listening() : toggle.ariaDisabled || listen()),
   });
-  const clear = action("Clear", forget, { title: "Discard the transcript" });
+  const clear = action("Clear", forget, { title: "Delete the transcript and its sound" });
   const hint = el("p", { class: "note", role: "status" });
   const scroll = el("div", {
     class: "contours",
@@ -66,7 +67,13 @@ export default function mount(widget) {
     if (hint.textContent !== text) hint.textContent = text;
   }
 
-  function forget() {
+  function show(opened) {
+    ({ session, id: run } = opened);
+    board.begin({ ...opened, name: "So far", seconds: Math.max(opened.seconds, 30) });
+  }
+
+  async function forget() {
+    if (!(await calls.command("delete_conversation", { run }))) return;
     session = trace = null;
     stage.hidden = true;
     calls.withdrawAll();
@@ -171,8 +178,9 @@ export default function mount(widget) {
       const sound = toBase64(unsent.splice(0));
       const answer = await calls.insist("hear", { session: opened.session, piece: piece++, sound, last, late }, wanted);
       if (!answer) return release();
-      if (answer.waiting) board.resume();
-      if (Math.floor(answer.seconds) > trace.seconds) board.extend(Math.max(answer.seconds, 30));
+      if (answer.waiting || last) board.resume();
+      if (Math.floor(answer.seconds) > trace.seconds)
+        board.chart.draw({ seconds: Math.max(answer.seconds, 30), growing: true });
       extendTrace(answer);
       drawTrace();
       showState(answer.skipped);
@@ -197,8 +205,7 @@ export default function mount(widget) {
       toggle.ariaDisabled = null;
     };
 
-    if (!session) board.begin({ session: opened.session, name: "So far", seconds: 30, settings });
-    session = opened.session;
+    show(opened);
     trace ??= { points: [], syllables: [], seconds: 0 };
     stage.hidden = false;
     showState();
@@ -220,7 +227,7 @@ export default function mount(widget) {
   toggle.disabled = true;
   board.restore().then((opened) => {
     if (opened) menus.show(opened.settings);
-    session = opened?.session ?? null;
+    if (opened) show(opened);
     toggle.disabled = false;
     showState();
   });
