@@ -32,10 +32,12 @@ def prompt_of(request):
         ("unhappy", None),
         ("bored", None),
         ("", None),
+        ("Müde.", "müde"),
+        ("Very sad", "very sad"),
     ],
 )
 def test_a_reply_counts_only_if_it_names_one_listed_label(reply, label):
-    assert label_in(reply, ("angry", "happy", "sad")) == label
+    assert label_in(reply, ("angry", "happy", "sad", "müde", "very sad")) == label
 
 
 def test_a_row_scores_the_replies_and_lists_those_without_a_label(tmp_path, capsys):

@@ -3,9 +3,11 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import signals
 import torch
 import transformers
 from iemocap_folder import write_small
@@ -15,10 +17,11 @@ from sercue.classifiers.speechcue.label_scorer import LabelScorer
 from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.evaluation import reopen, store
-from sercue.reproduce import rows, runner
+from sercue.reproduce import encoders, rows, runner
 from sercue.reproduce.settings import Settings, published
 from sercue.reproduce.speech_networks import EncoderAlone, EncoderWithLlm, SpeechEncoder, Spoken
-from sercue.reproduce.study import split_for
+from sercue.reproduce.study import Clips, split_for
+from sercue.results import Request
 from sercue.runtime import hub
 from sercue.training import TrainingOptions
 
@@ -176,13 +179,47 @@ def test_bad_choices_get_one_line(iemocap, small, capsys, words, cause):
     assert cause in line
 
 
+@pytest.mark.parametrize("row", rows.choose(["encoders"]), ids=lambda row: row.name)
+def test_each_encoder_baseline_overfits_clips_that_differ_only_in_sound(
+    small, analyzer, row, home, monkeypatch
+):
+    labels = ["angry", "happy", "sad"]
+    measured = analyzer.measure(Request(signals.line(1), text="The same.", variant="text"))
+    tones = [np.sin(step * np.arange(8_000)).astype(np.float32) for step in (0.1, 0.5, 1.5)]
+    analyses = [replace(measured, request=replace(measured.request, audio=x)) for x in tones]
+
+    def clips(repeats):
+        return Clips(dict(enumerate(analyses * repeats)), labels * repeats, [], {})
+
+    options = TrainingOptions(llm=str(small / "llm"), epochs=1, batch=3, learning_rate=2e-3)
+    monkeypatch.setattr(encoders, "HIGHEST_ENCODER_RATE", options.learning_rate)
+    baseline = encoders.EncoderBaseline(row, labels, Settings(options, str(small / "Wav2Vec2")), 0)
+    if baseline.scorer:  # an untrained LLM's word vectors are too short for it ever to be sure
+        baseline.scorer.lm.get_output_embeddings().weight.mul_(20)
+    baseline.fit(clips(30), clips(1))
+    predictions = zip(baseline.predict(analyses), labels, strict=True)
+    assert min(prediction.probabilities[label] for prediction, label in predictions) > 0.5
+
+
+def test_a_frozen_encoder_gives_the_frames_of_one_that_is_trained(small):
+    frames = []
+    for frozen in (True, False):
+        encoder = SpeechEncoder(str(small / "Wav2Vec2"), frozen=frozen)
+        frames.append(encoder(spoken(encoder))[0])
+    assert torch.allclose(*frames, atol=0.01)
+
+
+def spoken(encoder):
+    noise = np.random.default_rng(0).standard_normal(30_000).astype(np.float32)
+    return list(map(Spoken, encoder.features([noise[:9_000], noise]), [[5, 6, 7], [8]]))
+
+
 def spoken_network(small, encoder, bridge):
     torch.manual_seed(0)
     encoder = SpeechEncoder(str(small / encoder), frozen=False)
     scorer = LabelScorer(str(small / "llm"), ("angry", "sad"))
     network = EncoderWithLlm(encoder, bridge, scorer) if bridge else EncoderAlone(encoder, 2)
-    noise = np.random.default_rng(0).standard_normal(30_000).astype(np.float32)
-    return network.eval(), [Spoken(noise[:9_000], [5, 6, 7], 0), Spoken(noise, [8], 1)]
+    return network.eval(), spoken(encoder)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import sys
 import tempfile
 from dataclasses import asdict, fields, replace
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--chat", action="store_true", help="wrap prompts in the LLM's chat template")
     add("--whisper", metavar="NAME")
     add("--encoder", metavar="NAME", help="Data2Vec, wav2vec 2.0, HuBERT or WavLM")
+    add("--encoder-depth", type=_share, metavar="SHARE", help="of its layers; 1 reads the last")
     add = parser.add_argument_group("an OpenAI-compatible server, for zero-shot").add_argument
     add(
         "--endpoint", dest="url", help="is sent the transcripts, and SERCUE_ENDPOINT_KEY as its key"
@@ -57,6 +59,9 @@ def run(args: argparse.Namespace) -> int:
     from sercue.reproduce import runner, tables
     from sercue.runtime import processes
 
+    if processes.is_main():  # each epoch's validation score, by which settings are chosen
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("sercue").setLevel(logging.INFO)
     with tempfile.TemporaryDirectory(prefix="sercue-") as scratch:
         progress = progress_bars() if processes.is_main() else None
         plan = runner.plan(corpus, rows, settings, Path(scratch), progress)
@@ -109,6 +114,12 @@ def _settings(args: argparse.Namespace, corpus_format: str) -> "Settings":
     preset = published(corpus_format) if args.preset == "published" else Settings()
     endpoint = Endpoint(args.url, args.endpoint_model, args.endpoint_timeout) if args.url else None
     return replace(overridden(preset), training=overridden(preset.training), endpoint=endpoint)
+
+
+def _share(text: str) -> float:
+    if (share := above_zero(text)) > 1:
+        raise argparse.ArgumentTypeError(f"must be at most 1, not {text}")
+    return share
 
 
 def _duration(seconds: float) -> str:

@@ -57,6 +57,7 @@ def store_predictions(
     model: str,
     protocol: str,
     options: dict[str, Any] | None = None,
+    titles: Mapping[str, str] = BUILT_IN_TITLES,
     analyses: "Mapping[str, Analysis] | None" = None,
     reasons: Mapping[str, str] | None = None,
 ) -> Run:
@@ -73,7 +74,7 @@ def store_predictions(
         corpus,
         split,
         outputs=outputs,
-        titles={x: title for x, title in BUILT_IN_TITLES.items() if x in outputs},
+        titles={x: title for x, title in titles.items() if x in outputs},
         name=name,
         model=model,
         protocol=protocol,

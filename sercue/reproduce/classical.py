@@ -1,10 +1,11 @@
 """scikit-learn's models: on the five cues, and as other heads on Whisper's embeddings."""
 
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -14,80 +15,89 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from sercue.classifiers.interface import Classifier
 from sercue.cues import CATEGORIES
-from sercue.labels import LABELS
+from sercue.labels import ordered
 from sercue.reproduce.rows import Row
-from sercue.reproduce.study import Clips, Outcome, Study
-from sercue.results import Analysis
+from sercue.reproduce.study import Clips, Study
+from sercue.results import Analysis, Need, Prediction
 
 _MOST_EPOCHS, _PATIENCE = 200, 8
 _LINEAR_STRENGTHS = (1e-3, 1e-2, 1e-1)
 
 
-class Features(NamedTuple):
-    values: np.ndarray
-    clips: Clips
-
-
-def run(study: Study, row: Row, seed: int) -> Outcome:
-    parts = [study.read(clips, row) for clips in study.parts()]
-    train, validation, test = standardised(
-        [[_cues(found, row) for found in clips.analyses.values()] for clips in parts], parts
+def trained(study: Study, row: Row, seed: int) -> list[Classifier]:
+    train, validation = (
+        study.read(clips, row) for clips in (study.material.train, study.material.validation)
     )
-    forest = RandomForestClassifier(200, random_state=seed)
-    fitted = {
-        "rf": forest.fit(train.values, train.clips.labels),
-        "svm": SVC().fit(train.values, train.clips.labels),
-        "mlp": fit_mlp(train, validation, seed),
-    }
-    return Outcome({name: predict(model, test) for name, model in fitted.items()}, test.clips)
+    features = Features("cues", partial(_cues, row=row), train)
+    values, forest = features(train), RandomForestClassifier(200, random_state=seed)
+    return [
+        Estimator("rf", "RF", features, forest.fit(values, train.labels)),
+        Estimator("svm", "SVM", features, SVC().fit(values, train.labels)),
+        mlp(features, train, validation, seed),
+    ]
 
 
-def standardised(vectors: list[list[Any]], parts: list[Clips]) -> list[Features]:
-    """Every part on the scale of the first. A cue that was not measured gets the median."""
-    scale = make_pipeline(
-        SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
-    )
-    arrays = [np.array(part, np.float32) for part in vectors]
-    scale.fit(arrays[0])
-    return [Features(scale.transform(x), clips) for x, clips in zip(arrays, parts, strict=True)]
+class Features:
+    """Clips as vectors on the scale of the training clips. A missing cue gets their median."""
+
+    def __init__(self, need: Need, vector: Callable[[Analysis], Any], train: Clips) -> None:
+        self.need, self._vector = need, vector
+        imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+        self._scale = make_pipeline(imputer, StandardScaler()).fit(self._unscaled(train))
+
+    def __call__(self, clips: Iterable[Analysis]) -> np.ndarray:
+        return np.asarray(self._scale.transform(self._unscaled(clips)))
+
+    def _unscaled(self, clips: Iterable[Analysis]) -> np.ndarray:
+        return np.array([self._vector(clip) for clip in clips], np.float32)
 
 
-def fit_linear(train: Features, validation: Features) -> LogisticRegression:
+class Estimator(Classifier):
+    """One of scikit-learn's classifiers, fitted on `features`."""
+
+    def __init__(self, name: str, title: str, features: Features, model: Any) -> None:
+        self.name, self.title, self.features, self.model = name, title, features, model
+        self.labels, self.needs = ordered(model.classes_.tolist()), (features.need,)
+
+    def predict(self, clips: Sequence[Analysis]) -> list[Prediction]:
+        rows, classes = self._shares(self.features(clips)), self.model.classes_.tolist()
+        return [Prediction(dict(zip(classes, row, strict=True))) for row in rows.tolist()]
+
+    def _shares(self, values: np.ndarray) -> Any:
+        if not isinstance(self.model, SVC):
+            return self.model.predict_proba(values)
+        margins = self.model.decision_function(values)  # they rank, but are not calibrated
+        return softmax(margins if margins.ndim == 2 else np.stack([-margins, margins], 1), axis=1)
+
+
+def linear(features: Features, train: Clips, validation: Clips) -> Estimator:
+    values, held_out = features(train), features(validation)
     models = [
-        LogisticRegression(C=strength, max_iter=500).fit(train.values, train.clips.labels)
+        LogisticRegression(C=strength, max_iter=500).fit(values, train.labels)
         for strength in _LINEAR_STRENGTHS
     ]
-    return min(models, key=lambda model: _loss(model, validation))
+    best = min(models, key=lambda model: _loss(model, held_out, validation.labels))
+    return Estimator("linear", "Linear", features, best)
 
 
-def fit_mlp(train: Features, validation: Features, seed: int) -> MLPClassifier:
+def mlp(features: Features, train: Clips, validation: Clips, seed: int) -> Estimator:
     """Stops on the validation clips; scikit-learn's own early stopping would mix speakers."""
+    values, held_out = features(train), features(validation)
     model = MLPClassifier((128,), random_state=np.random.RandomState(seed))
-    classes = sorted(set(train.clips.labels))
     best, best_loss, best_epoch = model, np.inf, 0
     for epoch in range(_MOST_EPOCHS):
-        model.partial_fit(train.values, train.clips.labels, classes=classes)
-        if (loss := _loss(model, validation)) < best_loss:
+        model.partial_fit(values, train.labels, classes=sorted(set(train.labels)))
+        if (loss := _loss(model, held_out, validation.labels)) < best_loss:
             best, best_loss, best_epoch = deepcopy(model), loss, epoch
         elif epoch - best_epoch >= _PATIENCE:
             break
-    return best
+    return Estimator("mlp", "MLP", features, best)
 
 
-def predict(model: Any, features: Features) -> pd.DataFrame:
-    if isinstance(model, SVC):  # its margins, scaled to sum to 1: they rank, but are not calibrated
-        margins = model.decision_function(features.values)
-        shares = softmax(margins if margins.ndim == 2 else np.stack([-margins, margins], 1), axis=1)
-    else:
-        shares = model.predict_proba(features.values)
-    table = pd.DataFrame(shares, list(features.clips.analyses), model.classes_.tolist())
-    return table[[label for label in LABELS if label in table]]
-
-
-def _loss(model: Any, validation: Features) -> float:
-    truth = np.equal.outer(validation.clips.labels, model.classes_)
-    right = (model.predict_proba(validation.values) * truth).sum(1)
+def _loss(model: Any, values: np.ndarray, labels: Sequence[str]) -> float:
+    right = (model.predict_proba(values) * np.equal.outer(labels, model.classes_)).sum(1)
     return float(-np.log(right.clip(1e-12)).mean())
 
 

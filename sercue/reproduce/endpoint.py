@@ -6,15 +6,15 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import pandas as pd
-
+from sercue.classifiers.interface import Abstention, Classifier
+from sercue.classifiers.speechcue import prompt as wording
+from sercue.classifiers.speechcue.classifier import SpeechCueLlm
 from sercue.errors import SercueError
-from sercue.labels import find_label
+from sercue.labels import label_name
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Endpoint
-from sercue.reproduce.study import Outcome, Study
-from sercue.results import Progress
-from sercue.runtime import processes
+from sercue.reproduce.study import Study
+from sercue.results import Analysis, Prediction
 from sercue.storage import cache
 
 # Not OPENAI_API_KEY: that key must not travel to whichever server is named.
@@ -23,30 +23,42 @@ _CONNECTIONS = 4
 _SYSTEM = "Answer with exactly one of the listed emotions, and no other word."
 
 
-def run(study: Study, row: Row, seed: int) -> Outcome:
-    endpoint = study.settings.endpoint
-    assert endpoint is not None
-    test = study.read(study.split.test, row)
-    prompts = [example.prompt(study.labels) for example in test.examples()]
-    replies = processes.shared_out(lambda some: ask(endpoint, some, study.progress), prompts)
-    answers, reasons = {}, {}
-    for clip_id, reply in zip(test.analyses, replies, strict=True):
-        if label := label_in(reply, study.labels):
-            answers[clip_id] = [float(label == other) for other in study.labels]
-        else:
-            reasons[clip_id] = f"the reply names no single label: {reply[:80]!r}"
-    table = pd.DataFrame.from_dict(answers, orient="index", columns=list(study.labels))
-    return Outcome({"speechcue": table}, test, reasons)
+def zero_shot(study: Study, row: Row, seed: int) -> list[Classifier]:
+    assert study.settings.endpoint is not None
+    return [Served(study.settings.endpoint, study.labels)]
+
+
+class Served(Classifier):
+    """SpeechCueLLM's prompt, answered by a server."""
+
+    name, title, needs = SpeechCueLlm.name, SpeechCueLlm.title, SpeechCueLlm.needs
+
+    def __init__(self, endpoint: Endpoint, labels: Sequence[str]) -> None:
+        self.endpoint, self.labels = endpoint, labels
+
+    def predict(self, clips: Sequence[Analysis]) -> list[Prediction | Abstention]:
+        prompts = [
+            wording.build(self.labels, clip.request, clip.transcript or "", clip.readings)
+            for clip in clips
+        ]
+        return [
+            Prediction({other: float(other == label) for other in self.labels}, prompt=prompt)
+            if (label := label_in(reply, self.labels))
+            else Abstention(f"the reply names no single label: {reply[:80]!r}")
+            for prompt, reply in zip(prompts, ask(self.endpoint, prompts), strict=True)
+        ]
 
 
 def label_in(reply: str, labels: Sequence[str]) -> str | None:
     """The one label that a reply names after any reasoning; None if it names none or several."""
-    words = re.findall(r"\w+", reply.rpartition("</think>")[2])
-    named = {label for word in words if (label := find_label(word)) in labels}
+    answer = reply.rpartition("</think>")[2]
+    if (whole := label_name(answer.strip().strip("*.!\"'"))) in labels:  # it may be several words
+        return whole
+    named = {label for word in re.findall(r"\w+", answer) if (label := label_name(word)) in labels}
     return named.pop() if len(named) == 1 else None
 
 
-def ask(endpoint: Endpoint, prompts: Sequence[str], progress: Progress | None = None) -> list[str]:
+def ask(endpoint: Endpoint, prompts: Sequence[str]) -> list[str]:
     """The reply to each prompt. Replies are cached as they come, so none is paid for twice."""
     try:
         import openai
@@ -88,13 +100,9 @@ def ask(endpoint: Endpoint, prompts: Sequence[str], progress: Progress | None = 
         key = cache.key(endpoint.url, endpoint.model, _SYSTEM, prompt)
         return cache.remembered([key], [prompt], complete)[0].decode()
 
-    replies: list[str] = []
     pool = ThreadPoolExecutor(_CONNECTIONS)
     try:
-        for reply in pool.map(remembered, prompts):
-            replies.append(reply)
-            if progress:
-                progress("Asking the endpoint", len(replies), len(prompts))
+        return list(pool.map(remembered, prompts))
     except openai.OpenAIError as error:
         cause = f"{str(error).rstrip('.')} {getattr(error, 'body', None) or ''}".strip()
         raise SercueError(
@@ -108,4 +116,3 @@ def ask(endpoint: Endpoint, prompts: Sequence[str], progress: Progress | None = 
     finally:
         pool.shutdown(cancel_futures=True)
         client.close()
-    return replies

@@ -33,8 +33,9 @@ def seconds(study: Study, row: Row) -> float:
         frames = PADDED_FRAMES if row.as_paper else FRAMES_PER_CLIP
         operations = _weights(options.whisper) * frames * FORWARD * clips
     elif row.method == "encoders":
-        passes = (FORWARD if row.frozen else FULL_STEP) * learnt + FORWARD * judged
-        operations = _weights(study.settings.encoder) * FRAMES_PER_CLIP * passes
+        passes = FORWARD * clips if row.frozen else FULL_STEP * learnt + FORWARD * judged
+        weights = _weights(study.settings.encoder) * study.settings.encoder_depth
+        operations = weights * FRAMES_PER_CLIP * passes
     if row.method == "lora" or row.bridge:
         tokens = TOKENS_WITH_AUDIO if row.bridge else TOKENS_PER_TARGET
         operations += _weights(options.llm) * tokens * (LORA_STEP * learnt + FORWARD * judged)

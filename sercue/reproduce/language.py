@@ -2,33 +2,30 @@
 
 from dataclasses import replace
 
-from sercue.analysis import Analyzer
 from sercue.classifiers import models
+from sercue.classifiers.interface import Classifier
+from sercue.classifiers.speechcue.classifier import SpeechCueLlm
 from sercue.classifiers.speechcue.training.adapter import train_adapter
 from sercue.reproduce.rows import Row
-from sercue.reproduce.study import Outcome, Study
+from sercue.reproduce.study import Study
 
 
-def zero_shot(study: Study, row: Row, seed: int) -> Outcome:
-    return _judged(study, row, weights=None)
+def zero_shot(study: Study, row: Row, seed: int) -> list[Classifier]:
+    return [_speechcue(study, weights=None)]
 
 
-def lora(study: Study, row: Row, seed: int) -> Outcome:
+def lora(study: Study, row: Row, seed: int) -> list[Classifier]:
     train, validation = (
         study.read(clips, row).examples()
         for clips in (study.material.train, study.material.validation)
     )
     options = study.options(row, seed)
     files, checkpoint = train_adapter([train], [validation], study.labels, options, study.progress)
-    outcome = _judged(study, row, weights=models.write_weights(study.scratch, "speechcue", files))
-    checkpoint.unlink(missing_ok=True)
-    return outcome
+    study.checkpoints.append(checkpoint)
+    return [_speechcue(study, models.write_weights(study.scratch, SpeechCueLlm.name, files))]
 
 
-def _judged(study: Study, row: Row, *, weights: str | None) -> Outcome:
+def _speechcue(study: Study, weights: str | None) -> SpeechCueLlm:
     options = study.settings.training
     llm = models.LlmPart(weights, study.labels, options.llm, chat=options.chat)
-    model = replace(study.reader.model, folder=study.scratch, speechcue=llm, combined={})
-    analyzer = Analyzer(model, precision=options.precision)
-    test = study.read(study.split.test, row, analyzer, ("speechcue",))
-    return Outcome({"speechcue": test.probabilities("speechcue")}, test)
+    return SpeechCueLlm(replace(study.scratch_model, speechcue=llm), study.reader.listener)

@@ -117,8 +117,8 @@ PUBLISHED: dict[str, tuple[float, float | None]] = {
     "encoder-projector-trained": (70.64, 66.16),
     "encoder-q-former-frozen": (70.24, 67.19),
 }
-# On IEMOCAP's four classes.
-PUBLISHED_WHISPER_KAN = "accuracy 71.36, kappa 61.26"
+# On IEMOCAP's four classes, by "row classifier".
+PUBLISHED_ON_FOUR = {"heads-paper whisper_kan": "accuracy 71.36, kappa 61.26"}
 
 
 def choose(patterns: Sequence[str]) -> list[Row]:

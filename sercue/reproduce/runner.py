@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from sercue.classifiers.interface import Classifier
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.iemocap import is_iemocap
 from sercue.cues import measuring
@@ -16,19 +17,20 @@ from sercue.evaluation.runs import Run
 from sercue.reproduce import classical, encoders, endpoint, estimate, heads, language
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Settings
-from sercue.reproduce.study import PROTOCOL, Outcome, Study, split_for
+from sercue.reproduce.study import PROTOCOL, Study, split_for
 from sercue.results import Progress
 from sercue.runtime import processes
 from sercue.storage import cache
 from sercue.training.estimate import SECONDS_TO_MEASURE
 
-_METHODS: dict[str, Callable[[Study, Row, int], Outcome]] = {
+# Each gives the classifiers of a row and seed, ready to predict.
+_METHODS: dict[str, Callable[[Study, Row, int], list[Classifier]]] = {
     "zero-shot": language.zero_shot,
-    "endpoint": endpoint.run,
+    "endpoint": endpoint.zero_shot,
     "lora": language.lora,
-    "classical": classical.run,
-    "encoders": encoders.run,
-    "heads": heads.run,
+    "classical": classical.trained,
+    "encoders": encoders.trained,
+    "heads": heads.trained,
 }
 _LORA_OPTIONS = ("epochs", "learning_rate", "batch", "rank", "alpha", "dropout", "modules")
 
@@ -58,17 +60,23 @@ class Job:
     def run(self) -> None:
         # cuDNN would plan its attention anew for each of the many lengths that batches have.
         torch.backends.cuda.enable_cudnn_sdp(False)
-        study, outcome = self.study, _METHODS[self.row.method](self.study, self.row, self.seed)
+        self._store(_METHODS[self.row.method](self.study, self.row, self.seed))
+        while self.study.checkpoints:
+            self.study.checkpoints.pop().unlink(missing_ok=True)
+        gc.collect()  # so that two large models are never in memory at once
+
+    def _store(self, classifiers: Sequence[Classifier]) -> None:
+        test = self.study.test(classifiers, self.row)
         if processes.is_main():
             external.store_predictions(
-                study.corpus,
-                study.split,
-                outcome.probabilities,
-                analyses=outcome.test.analyses,
-                reasons={**outcome.test.reasons, **outcome.reasons},
+                self.study.corpus,
+                self.study.split,
+                {classifier.name: test.probabilities(classifier) for classifier in classifiers},
+                titles={classifier.name: classifier.title for classifier in classifiers},
+                analyses=test.analyses,
+                reasons=test.reasons,
                 **self._identity(),
             )
-        gc.collect()  # so that two large models are never in memory at once
 
     def _identity(self) -> dict[str, Any]:
         """Only what decides this row's result, so that changing another row's model keeps it."""
@@ -83,6 +91,8 @@ class Job:
             "train_clips": len(self.study.split.train),
             "cues_version": measuring.CUES_VERSION,
         }
+        if row.method == "encoders":
+            options["encoder_depth"] = settings.encoder_depth
         if row.method == "endpoint" and settings.endpoint:
             options["endpoint"] = cache.key(settings.endpoint.url)  # an address may hold a secret
         return {

@@ -19,6 +19,7 @@ class Endpoint:
 class Settings:
     training: TrainingOptions = field(default_factory=TrainingOptions)  # also names LLM and Whisper
     encoder: str = "facebook/wav2vec2-base-960h"
+    encoder_depth: float = 0.5  # the share of its layers that are kept
     endpoint: Endpoint | None = None
     seeds: int = 1
     labels: str | None = None
@@ -41,4 +42,6 @@ def published(corpus_format: str) -> Settings:
         batch=8,
         epochs=15,
     )
-    return Settings(training, encoder="facebook/data2vec-audio-base-960h", seeds=3)
+    return Settings(
+        training, encoder="facebook/data2vec-audio-base-960h", encoder_depth=1.0, seeds=3
+    )

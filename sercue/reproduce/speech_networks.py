@@ -1,6 +1,9 @@
 """The paper's baselines that hear the audio: an encoder alone, or in front of the LLM."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -15,54 +18,91 @@ from sercue.errors import SercueError
 from sercue.runtime import hub
 
 LONGEST_CLIP = 20 * SAMPLE_RATE  # attention over more would not fit a batch in memory
-LENGTH_STEP = SAMPLE_RATE // 5  # a GPU plans its convolutions anew for every length it meets
+LENGTH_STEP = SAMPLE_RATE // 5  # lengths are rounded up to this, so that clips share batches
+GPU_BATCH_SAMPLES = 4 * LONGEST_CLIP
 STACKED_FRAMES = 5  # 50 frames a second become 10
 QUERIES = 32
 
 
 class Spoken(NamedTuple):
-    samples: Samples
+    features: Tensor  # from `SpeechEncoder.features`
     tokens: list[int]  # the prompt, without cues
-    label: int
 
 
 class SpeechEncoder(nn.Module):
-    """Data2Vec, wav2vec 2.0, HuBERT or WavLM. Its convolutions are never trained, as is usual."""
+    """Data2Vec, wav2vec 2.0, HuBERT or WavLM. Its convolutions are never trained, as is usual.
 
-    def __init__(self, name: str, *, frozen: bool) -> None:
+    `depth` is the share of its layers that are kept. The top layers of an encoder that was
+    fine-tuned to transcribe keep the letters, and lose much of the voice.
+    """
+
+    def __init__(self, name: str, *, frozen: bool, depth: float = 1.0) -> None:
         super().__init__()
         folder = hub.locate(name)
         try:
             network: Any = AutoModel.from_pretrained(folder, dtype=torch.float32)
             self.convolutions = network.feature_extractor.requires_grad_(False)
-            self.projection, self.layers = network.feature_projection, network.encoder
+            self.projection, self.transformer = network.feature_projection, network.encoder
         except Exception as error:
             raise SercueError(
                 f"Cannot load {name} as an encoder of the wav2vec 2.0 family: {error}"
             ) from error
+        del self.transformer.layers[math.ceil(depth * len(self.transformer.layers)) :]
         self.width: int = network.config.hidden_size
+        self.centre: Tensor = nn.Buffer(torch.zeros(self.width))
+        self.frozen = frozen
         if frozen:
             self.requires_grad_(False)
+        self.eval()
 
     def train(self, mode: bool = True) -> Self:
         """Never any dropout, so that the result does not depend on the number of processes."""
         return super().train(False)
 
+    @torch.no_grad()
+    def features(self, clips: Sequence[Samples]) -> list[Tensor]:
+        """Each clip after the layers that are never trained, so that those run only once."""
+        waves = [_normalised(clip) for clip in clips]
+        # Only clips of one length share a batch: the first layer normalises over time.
+        by_length = defaultdict(list)
+        for index, wave in enumerate(waves):
+            by_length[len(wave)].append(index)
+        found: dict[int, Tensor] = {}
+        for length, indices in by_length.items():
+            for some in batched(indices, GPU_BATCH_SAMPLES // length if self.centre.is_cuda else 1):
+                batch = torch.stack([waves[index] for index in some]).to(self.centre.device)
+                features = self.convolutions(batch).mT
+                features = self._frames(features, None) if self.frozen else features
+                found.update(zip(some, features.half().cpu(), strict=True))
+        return [found[index] for index in range(len(clips))]
+
+    @torch.no_grad()
+    def fit_centre(self, clips: Sequence[Spoken]) -> None:
+        """All frames have a large part in common, which would drown what tells them apart."""
+        frames, real = self._uncentred(clips)
+        self.centre.copy_(frames[real].mean(0))
+
     def forward(self, clips: Sequence[Spoken]) -> tuple[Tensor, Tensor]:
         """Padded frames that are zero past each clip's end, and which of them are real."""
-        # One clip at a time: the first layer normalises over time, so it would hear the padding.
-        features = [self._features(clip.samples) for clip in clips]
-        real = pad_sequence([x.new_ones(len(x), dtype=torch.bool) for x in features], True)
-        projected = self.projection(pad_sequence(features, batch_first=True))
-        projected = projected[0] if isinstance(projected, tuple) else projected
-        frames = self.layers(projected, attention_mask=real)[0]
-        return F.layer_norm(frames.float(), (self.width,)) * real[..., None], real
+        frames, real = self._uncentred(clips)
+        return F.layer_norm(frames - self.centre, (self.width,)) * real[..., None], real
 
-    def _features(self, samples: Samples) -> Tensor:
-        wave = torch.tensor(samples[:LONGEST_CLIP], device=next(self.parameters()).device)
-        wave = F.pad(F.layer_norm(wave, wave.shape, eps=1e-10), (0, -len(wave) % LENGTH_STEP))
-        features: Tensor = self.convolutions(wave[None])[0].T
-        return features
+    def _uncentred(self, clips: Sequence[Spoken]) -> tuple[Tensor, Tensor]:
+        features = pad_sequence([clip.features for clip in clips], batch_first=True)
+        real = torch.arange(features.shape[1]) < torch.tensor([[len(c.features)] for c in clips])
+        features, real = features.to(self.centre.device).float(), real.to(self.centre.device)
+        return features if self.frozen else self._frames(features, real), real
+
+    def _frames(self, features: Tensor, real: Tensor | None) -> Tensor:
+        projected = self.projection(features)
+        projected = projected[0] if isinstance(projected, tuple) else projected
+        frames: Tensor = self.transformer(projected, attention_mask=real)[0]
+        return frames.float()
+
+
+def _normalised(samples: Samples) -> Tensor:
+    wave = torch.tensor(samples[:LONGEST_CLIP])
+    return F.pad(F.layer_norm(wave, wave.shape, eps=1e-10), (0, -len(wave) % LENGTH_STEP))
 
 
 class EncoderAlone(nn.Module):
@@ -117,11 +157,11 @@ class EncoderWithLlm(nn.Module):
         self.bridge = kind(encoder.width, scorer.lm.get_input_embeddings().embedding_dim)
 
     def forward(self, clips: Sequence[Spoken]) -> Tensor:
-        lm, words = self.scorer.lm, self.scorer.words
-        sequences = []
-        for clip, heard in zip(clips, self.bridge(*self.encoder(clips)), strict=True):
-            prompt = lm.get_input_embeddings()(torch.tensor(clip.tokens, device=words.device))
-            sequences.append(torch.cat([heard.float(), prompt.float()]))
+        tokens = [token for clip in clips for token in clip.tokens]
+        embed = self.scorer.lm.get_input_embeddings()
+        prompts = embed(torch.tensor(tokens, device=embed.weight.device)).float()
+        parts = self.bridge(*self.encoder(clips)), prompts.split([len(c.tokens) for c in clips])
+        sequences = [torch.cat([heard.float(), read]) for heard, read in zip(*parts, strict=True)]
         # Padding comes last, where no earlier token of a causal model can see it.
         padded = pad_sequence(sequences, batch_first=True)
         return self.scorer.after(list(map(len, sequences)), inputs_embeds=padded)

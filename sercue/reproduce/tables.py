@@ -11,13 +11,12 @@ from sercue.corpora.iemocap import is_iemocap
 from sercue.evaluation.metrics import METRICS, score
 from sercue.evaluation.runs import Run
 from sercue.labels import LABEL_SETS
-from sercue.reproduce.rows import PUBLISHED, PUBLISHED_WHISPER_KAN, TABLES, Row
+from sercue.reproduce.rows import PUBLISHED, PUBLISHED_ON_FOUR, TABLES, Row
 from sercue.reproduce.runner import Job, Plan
 from sercue.reproduce.study import Study
 
 _SHOWN = ("weighted_f1", "unweighted_accuracy", "accuracy", "kappa")
 _MELD_LABELS = 7
-_NAMES = {"rf": "RF", "svm": "SVM", "mlp": "MLP", "whisper_kan": "KAN", "mean": "mean of the three"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,9 @@ def _lines_of(row: Row, job: Job, runs: list[Run]) -> Iterator[Line]:
         name: np.array([[getattr(seed, metric) for metric in METRICS] for seed in seeds])
         for name, seeds in scores.items()
     }
+    titles = {name: runs[0].info.title_of(name) for name in scores}
     if row.method == "classical":
+        titles["mean"] = "mean of the three"
         values["mean"] = np.mean(list(values.values()), axis=0)
     for name, by_seed in values.items():
         # An SVM or a linear head draws nothing at random, so it has no spread to report.
@@ -69,7 +70,7 @@ def _lines_of(row: Row, job: Job, runs: list[Run]) -> Iterator[Line]:
         yield Line(
             table=row.table,
             row=row.name,
-            title=f"{row.title}: {_NAMES.get(name, name)}" if len(values) > 1 else row.title,
+            title=f"{row.title}: {titles[name]}" if len(values) > 1 else row.title,
             classifier=name,
             setting=_setting(job, len(runs)),
             runs=[run.info.id for run in runs],
@@ -89,6 +90,8 @@ def _setting(job: Job, seeds: int) -> str:
         f"{len(split.train):,} training clips",
         *(Path(name).name for name in job.models),
     ]
+    if job.row.method == "encoders":
+        parts.append(f"encoder depth: {study.settings.encoder_depth:g}")
     if job.row.method in ("lora", "encoders"):
         parts.append(f"epochs: {study.settings.training.epochs}")
     return "; ".join([*parts, f"seeds: {seeds}"] if job.row.seeded else parts) + "."
@@ -98,7 +101,7 @@ def _published(study: Study, row: Row, classifier: str) -> str | None:
     """Only beside the corpus, labels and split that it was published for."""
     corpus, split = study.corpus, study.split.name
     if row.random_split and is_iemocap(corpus) and corpus.label_set == "iemocap4":
-        return PUBLISHED_WHISPER_KAN if classifier == "whisper_kan" else None
+        return PUBLISHED_ON_FOUR.get(f"{row.name} {classifier}")
     iemocap, meld = PUBLISHED.get(f"{row.name} {classifier}") or PUBLISHED.get(row.name, (0, 0))
     figure = None
     if is_iemocap(corpus) and corpus.labels == LABEL_SETS["iemocap6"]:
