@@ -10,6 +10,7 @@ from sercue.analysis import Analyzer, shared_analyzer
 from sercue.audio.arrays import from_array
 from sercue.classifiers.models import DEFAULT_MODEL
 from sercue.commands import progress_bars
+from sercue.conversations.diarisation import SpeakerCount
 from sercue.conversations.recording import hear_recording
 from sercue.errors import SercueError
 from sercue.labels import format_labels, merged_labels, parse_labels
@@ -30,6 +31,7 @@ def analyze(
     text: str | None = None,
     labels: Labels = None,
     language: str | None = None,
+    speakers: SpeakerCount | None = None,
     model: str | Path = DEFAULT_MODEL,
     checkpoints: Sequence[str | Path] = (),
 ) -> Analysis:
@@ -50,7 +52,13 @@ def analyze(
         merges=merged_labels(label_set),
         language=language and languages.parse(language),
     )
-    return hear_recording(_analyzer(model, checkpoints), request, progress=progress_bars())
+    return hear_recording(
+        _analyzer(model, checkpoints),
+        request,
+        speakers=speakers,
+        sidecars=is_path,
+        progress=progress_bars(),
+    )
 
 
 def evaluate(

@@ -1,6 +1,6 @@
 """Corrections by their place in the recording, so that they outlive another split of it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sercue.conversations.conversation import Segment, Span
@@ -26,7 +26,7 @@ def shared(one: Span, other: Span) -> float:
     return min(one[1], other[1]) - max(one[0], other[0])
 
 
-def made_to(segment: Segment, automatic_speakers: Iterable[str]) -> Correction:
+def made_to(segment: Segment, automatic_speakers: Collection[str]) -> Correction:
     named = None if segment.speaker in automatic_speakers else segment.speaker
     changes = {"speaker": named, "text": segment.given_text}
     return Correction(segment.span, segment.channel, {k: x for k, x in changes.items() if x})

@@ -60,6 +60,7 @@ class Editor:
         self._undos: deque[Change] = deque(maxlen=MOST_UNDOS)
         self._former: list[stored_segments.Former] = []
         self._changes, self._saved, self._due = 0, 0, 0.0
+        self._found: deque[Utterance] = deque()  # but not judged yet
         self._forget_the_split()
 
     @cached_property
@@ -254,7 +255,7 @@ class Editor:
         self.save()
 
     def _forget_the_split(self) -> None:
-        self._found: deque[Utterance] = deque()  # but not judged yet
+        self._found.clear()
         self._unfound: Iterator[Utterance] | None = None
         self._tagged = False
 

@@ -32,7 +32,7 @@ class Projection:
         described = {"encoder": asdict(self.encoder), "trained_on": self.trained_on}
         metadata = {"sercue": json.dumps({"format_version": FORMAT_VERSION, **described})}
         weights = np.ascontiguousarray(self.weights, np.float16)
-        tensors = {"mean": self.mean.astype(np.float32), "weights": weights}
+        tensors: dict[str, np.ndarray] = {"mean": self.mean.astype(np.float32), "weights": weights}
         storage.write_bytes(path, save(tensors, metadata))
 
     @classmethod

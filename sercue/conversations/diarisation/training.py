@@ -55,7 +55,7 @@ def train_projection(
     network = load_whisper(whisper or WHISPER, precision)
     layers = tuple(layers or LAYERS)
     encoder = EncoderSettings(network.name, network.fingerprint(layers), layers)
-    tables, vectors, heard = [], [], {}
+    tables, vectors, heard = [], list[np.ndarray](), {}
     for number, (corpus, clips) in enumerate(chosen):
         found = mean_frames(Embedder(network, encoder), corpus, clips, progress)
         clips = clips.loc[clips["id"].isin(found), ["speaker", "gender", "label"]].fillna("")
