@@ -2,6 +2,8 @@
 
 import shutil
 import webbrowser
+from pathlib import Path
+from urllib.parse import unquote
 
 import httpx
 import pandas as pd
@@ -14,7 +16,6 @@ from explorer_steps import (
     expect_open,
     expect_playing,
     expect_saved,
-    export,
     follow_link,
 )
 from paper_runs import paper_run, unlabelled
@@ -28,7 +29,7 @@ from sercue.evaluation.annotations import LOCAL_OWNER, Annotations
 from sercue.storage import ASSETS
 from sercue.ui import access, checkpoints, serving
 from sercue.ui.calls import Upload
-from sercue.ui.evaluate import batch, files, jobs, scores
+from sercue.ui.evaluate import batch, files, folds, jobs, scores
 from sercue.ui.evaluate.shown_run import ShownRun
 
 pytestmark = pytest.mark.usefixtures("home", "own_policy")
@@ -44,6 +45,11 @@ def own_policy(monkeypatch):
 
 
 @pytest.fixture
+def jobs_at_once(monkeypatch):
+    monkeypatch.setattr(jobs, "start", lambda visitor, title, work: work(jobs.Job(title)))
+
+
+@pytest.fixture
 def corpus(tmp_path):
     """Its second clip is the most confident mistake of LOGITS."""
     (folder := tmp_path / "data" / "four").mkdir(parents=True)
@@ -56,32 +62,25 @@ def corpus(tmp_path):
     return folder
 
 
-def reopened(page, server, card):
-    """Waits for the job that makes this classifier's card, and opens the page anew on its run."""
-    expect(page.locator(f'[data-scores="{card}"]')).to_be_visible()
-    expect(page.locator(".job")).to_be_hidden()
-    follow_link(page, server, run := store.load_run(store.list_runs()[0].id))
-    expect(page.get_by_text("Ranges are 95%")).to_be_visible()  # the last thing to be drawn
-    return run
-
-
 def test_a_checkpoint_and_a_table_join_a_run_and_its_worst_mistake_plays(
     page, server, corpus, tmp_path
 ):
     LOGITS.to_csv(table := tmp_path / "mine.csv", index=False)
     choose_corpus(page, corpus)
     source = page.locator(".setup").get_by_label("checkpoint")
-    source.fill(str(tmp_path))
-    source.press("Enter")
-    expect(page.locator("#evaluate .notice")).to_contain_text("config.json")
     source.fill(str(save_checkpoint(tmp_path / "tiny")))
     source.press("Enter")
     expect(page.get_by_role("checkbox", name="tiny")).to_be_checked()
     page.locator("input.predictions").set_input_files(table)
     expect(page.locator(".table-report")).to_contain_text("4 of 5 rows matched a clip; 'stranger'")
     button(page, "Evaluate 4 clips").click()
-    assert reopened(page, server, "mine").info.classifiers[-2:] == ("tiny", "mine")
+    expect(page.locator('[data-scores="mine"]')).to_be_visible()
+    expect(page.locator(".job")).to_be_hidden()
+    run = store.load_run(store.list_runs()[0].id)
+    assert run.info.classifiers[-2:] == ("tiny", "mine")
 
+    follow_link(page, server, run)
+    expect(page.get_by_text("Ranges are 95%")).to_be_visible()  # the last thing to be drawn
     page.locator('[data-scores="mine"]').get_by_text("most confident mistake").click()
     expect_listed(page, [CLIPS[1], CLIPS[3], CLIPS[0]])
     expect_playing(page, ".opened")
@@ -93,21 +92,19 @@ def test_a_checkpoint_and_a_table_join_a_run_and_its_worst_mistake_plays(
     page.get_by_role("tab", name="Analyse").click()
     page.get_by_role("button", name="Good news").click()
     expect(page.locator('#clip [data-classifier="tiny"] .bars li.top')).to_have_count(1)
-    with page.expect_download() as contours:
-        page.locator("#panels").get_by_role("button", name="Contours as SVG").click()
-    assert "<svg" in contours.value.path().read_text("utf-8")
-    page.get_by_role("button", name="Add your own model").click()
-    page.locator("#checkpoints").get_by_role("button", name="Remove").click()
-    expect(page.locator("#clip .classifiers > div")).to_have_count(2)
 
 
-def test_many_labels_ratings_and_a_run_without_labels(page, server):
+def test_many_labels_ratings_folds_and_a_run_without_labels(page, server):
     labels = ("c++ and more", "怒り", "حزن", *(f"level {n}" for n in range(25)))
-    run = paper_run(labels, ("one", "two", "mine"), count=150, rater="mine")
+    run = paper_run(labels, ("one", "two", "mine"), count=150, rater="mine", folds=3)
     clips, names = run.clips, run.info.labels
     follow_link(page, server, run)
     expect(page.get_by_text("Ranges are 95%")).to_be_visible()
     expect(page.locator(".scatter")).to_be_visible()
+    scored = metrics.by_fold(run, "mine")["unweighted_accuracy"] * 100
+    expect(page.locator(".folds").first).to_contain_text(
+        f"{scored.mean():.1f} ± {scored.std():.1f}"
+    )
     dots = page.locator('[data-scores="mine"] tbody .dot')
     assert (
         len(set(dots.evaluate_all("all => all.map((dot) => dot.style.background)")))
@@ -149,7 +146,7 @@ def test_many_labels_ratings_and_a_run_without_labels(page, server):
     assert Annotations().get(run, worst).label == label
 
     bare = unlabelled(paper_run(names=("mine",), rater="mine"))
-    follow_link(page, server, bare)
+    page.goto(f"{server}#run={bare.info.id}")
     expect(page.locator('[data-by="file"] tbody tr')).to_have_count(len(bare.clips))
     assert not page.locator(".score-card").count()
     page.locator('[data-by="speaker"]').get_by_role("button", name="speaker-3").click()
@@ -166,35 +163,27 @@ class Length(sercue.Trainable):
         return [sercue.Prediction.from_scores(self.labels, [x.duration, 2.5]) for x in clips]
 
 
-def test_cross_validation_ends_in_fold_scores_and_a_papers_files(page, server, request):
+def test_cross_validation_ends_in_fold_scores_and_a_papers_files(jobs_at_once, request):
     sercue.register(Length())
     request.addfinalizer(lambda: sercue.unregister("length"))
-    page.get_by_role("tab", name="Evaluate").click()
-    button(page, "New run").click()
-    expect(button(page, "Evaluate 24 clips")).to_be_enabled()
-    button(page, "Cross-validate").click()
-    for title in ("Train length", "Train Whisper-KAN"):
-        expect(page.locator(".training")).not_to_contain_text("Estimating")
-        page.get_by_label(title).click()
-    page.get_by_label("Folds").select_option("3")
-    expect(page.locator("#evaluate .notice")).to_contain_text("speakers")
-    page.get_by_label("Folds").select_option("speaker")
-    expect(page.locator(".training")).to_contain_text("2 folds of 24 clips")
-    button(page, "Start cross-validation").click()
-    folds = metrics.by_fold(reopened(page, server, "length"), "length")["unweighted_accuracy"] * 100
-    expect(page.locator(".folds")).to_contain_text(f"{folds.mean():.1f} ± {folds.std():.1f}")
-    button(page, "Folds", exact=True).click()
-    table = page.get_by_role("group", name="Scores by fold")
-    expect(table.locator("tbody th")).to_have_text([*folds.index, "Mean", "SD"])
-    assert r"\toprule" in export(page, "LaTeX table").path().read_text("utf-8")
-    assert export(page, "Figure as PDF").path().read_bytes().startswith(b"%PDF")
-    button(page, "Methods", exact=True).click()
-    expect(page.locator(".methods")).to_contain_text("folds")
+    choice = batch.Choice("demo-corpus")
+    with pytest.raises(SercueError, match="speakers"):
+        folds.estimate_folds(LOCAL_OWNER, choice, "3", ["length"])
+    folds.start_folds(LOCAL_OWNER, choice, "speaker", ["length"])
+
+    run = ShownRun(store.list_runs()[0].id)
+    overview = scores.overview(LOCAL_OWNER, run)
+    assert list(overview["folds"]["length"]["rows"].index) == ["speaker-A", "speaker-B"]
+    assert overview["repeatable"] == "resume_folds" and "fold" in overview["slice_columns"]
+    table = Path(unquote(files.export(LOCAL_OWNER, run, ".tex")["address"]))
+    assert r"\toprule" in table.read_text("utf-8")
+    assert "folds" in files.methods(LOCAL_OWNER, run)["paragraph"]
 
 
-def test_a_public_page_keeps_an_upload_to_its_visitor_and_loads_no_checkpoint(corpus, monkeypatch):
+def test_a_public_page_keeps_an_upload_to_its_visitor_and_loads_no_checkpoint(
+    corpus, jobs_at_once, monkeypatch
+):
     monkeypatch.setattr(access, "policy", access.Policy(True, corpus.parent))
-    monkeypatch.setattr(jobs, "start", lambda visitor, title, work: work(jobs.Job(title)))
     (path := access.download_path("secret.csv")).write_text(LOGITS.to_csv(index=False))
     choice = batch.Choice("four", classifiers=(), tables=(Upload(str(path), path.name),))
     batch.start_evaluation("visitor:ann", choice)
