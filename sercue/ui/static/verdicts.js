@@ -136,7 +136,7 @@ export function verdictHeadline(clip) {
       "div",
       { class: "row" },
       el("h2", { class: "eyebrow" }, `${classifierName(name, clip)} verdict`),
-      !(open && headline.voice) && agreementBadge(clip),
+      prediction.label && !(open && headline.voice) && agreementBadge(clip),
     ),
     el(
       "div",

@@ -29,7 +29,7 @@ export default function mount(widget) {
     },
   }));
   const setup = setupPanel({ start, onchange: refreshClassifiers });
-  const explorer = explorerPanel({ onselect: () => scores.draw(), onundone: rescore });
+  const explorer = explorerPanel({ onselect: () => scores.mark(), onundone: rescore });
   const breakdowns = breakdownsPanel({ onpick: pick });
   const scores = scoresPanel({
     onpick: pick,

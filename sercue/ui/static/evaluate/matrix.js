@@ -1,6 +1,6 @@
 // A confusion matrix whose cells are buttons. It is one tab stop; the arrow keys move within it.
 
-import { el } from "../elements.js";
+import { el, fill } from "../elements.js";
 import { classifierName, emotionName } from "../names.js";
 import { counted, percent, whole } from "../numbers.js";
 import { place } from "./place.js";
@@ -32,21 +32,31 @@ function moveInMatrix(event) {
 }
 
 export function confusionMatrix(classifier, { labels, confusion }, { normalised, onpick }) {
-  const { filter } = place;
-  const picked =
-    filter.classifier === classifier ? [labels.indexOf(filter.true), labels.indexOf(filter.predicted)] : [-1, -1];
-  return matrixTable({
+  const node = matrixTable({
     name: classifier,
     title: `Confusion matrix of ${classifierName(classifier)}`,
     corner: "true ↓ said →",
     labels,
     confusion,
     normalised,
-    picked,
+    picked: [-1, -1],
     describe: (row, column, share) =>
       `${labels[row]} taken for ${labels[column]}: ${counted(confusion[row][column], "clip")}, ${percent(share)}`,
     onpick: (row, column) => onpick({ classifier, true: labels[row], predicted: labels[column] }),
   });
+  const cells = node.querySelectorAll("button");
+  let [marked] = cells;
+
+  // Shows which cell the explorer lists. Drawing a large matrix again is slow, and loses its scrolling.
+  function mark() {
+    const { filter } = place;
+    const [row, column] = [filter.true, filter.predicted].map((label) => labels.indexOf(label));
+    const picked = filter.classifier === classifier && row >= 0 && column >= 0;
+    fill(marked, { "aria-pressed": false, tabindex: -1 }, []);
+    marked = fill(cells[picked ? row * labels.length + column : 0], { "aria-pressed": picked, tabindex: 0 }, []);
+  }
+  mark();
+  return { node, mark };
 }
 
 export function matrixTable({ name, title, corner, labels, confusion, normalised, picked, describe, onpick }) {

@@ -6,6 +6,7 @@ import { selectionOf } from "./filters.js";
 import { place } from "./place.js";
 import { dotPlane } from "./plane.js";
 
+const FEW_DOTS = 200; // more are drawn faintly, so that their density shows
 const MARGIN = 0.05;
 const DOT_COLOUR = "#6b6ff2"; // a canvas cannot read the page's variables, and this suits light and dark
 
@@ -52,13 +53,13 @@ export function ratingScatter({ classifier, scale }, ids, [rated, predicted], on
     const box = filter.classifier === classifier && filter.scale === scale && selectionOf(filter).box;
     const [left, bottom, right, top] = box || [];
     const inside = (clip) =>
-      Boolean(box) && clip.rated >= left && clip.rated <= right && clip.predicted >= bottom && clip.predicted <= top;
+      clip.rated >= left && clip.rated <= right && clip.predicted >= bottom && clip.predicted <= top;
     const dots = clips.map((clip) => ({
       id: clip.id,
       x: share(clip.rated),
       y: 1 - share(clip.predicted),
       colour: DOT_COLOUR,
-      lit: inside(clip),
+      lit: box ? inside(clip) : clips.length <= FEW_DOTS,
     }));
     plane.paint({ dots, region: box && [share(left), 1 - share(top), share(right), 1 - share(bottom)] });
   }

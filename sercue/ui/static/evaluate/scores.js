@@ -20,6 +20,7 @@ export function scoresPanel({ onpick, onchange, ontrain }) {
   const node = el("section", { class: "stack", "aria-label": "Scores" });
   const scatters = new Map(); // those made so far, by classifier and scale
   let [normalised, chosenScale] = [false, null];
+  let matrices = [];
   let [intervals, plotted] = [null, null];
 
   function interval(found, name, format) {
@@ -59,11 +60,13 @@ export function scoresPanel({ onpick, onchange, ontrain }) {
         el("dt", { class: "note" }, title),
         el("dd", {}, el("b", {}, points(scores[name])), interval(intervals?.labels[classifier], name, points)),
       );
+    const matrix = confusionMatrix(classifier, scores, { normalised, onpick });
+    matrices.push(matrix);
     const hear = () => onpick({ classifier, wrong: classifier, sort: "" }, { play: true });
     return [
       el("dl", { class: "metrics" }, Object.entries(run.metrics).map(metric)),
       overFolds(classifier, HEADLINE_METRIC, run.metrics[HEADLINE_METRIC]),
-      confusionMatrix(classifier, scores, { normalised, onpick }),
+      matrix.node,
       scores.accuracy < 1 &&
         el(
           "p",
@@ -202,6 +205,7 @@ export function scoresPanel({ onpick, onchange, ontrain }) {
       .filter(Boolean)
       .join(" or ");
     node.hidden = !(run.scored.length || run.corrections || place.corrected);
+    matrices = [];
     const widest = Math.max(0, ...Object.values(run.scores).map(({ labels }) => labels.length));
     redraw(
       node,
@@ -248,5 +252,10 @@ export function scoresPanel({ onpick, onchange, ontrain }) {
     draw();
   }
 
-  return { node, show, draw };
+  function mark() {
+    for (const matrix of matrices) matrix.mark();
+    for (const { paint } of scatters.values()) paint();
+  }
+
+  return { node, show, draw, mark };
 }
