@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from sercue.annotation.database import opened
 from sercue.errors import SercueError
@@ -36,6 +37,9 @@ class Design:
     def scale_columns(self) -> dict[str, str]:
         """What tables call each scale, so that none takes another column's name."""
         return {scale: f"{scale}_rating" for scale in self.scales}
+
+
+_DESIGN = TypeAdapter(Design)
 
 
 @dataclass(frozen=True)
@@ -157,8 +161,7 @@ def _task(database: sqlite3.Connection, *row: Any) -> Task:
     task, run, design, whole, created = row
     query = "SELECT name, secret FROM raters WHERE task = ? ORDER BY rowid"
     raters = tuple(Rater(*rater) for rater in database.execute(query, (task,)))
-    fields = {name: tuple(x) if type(x) is list else x for name, x in json.loads(design).items()}
-    return Task(task, run, Design(**fields), bool(whole), created, raters)
+    return Task(task, run, _DESIGN.validate_json(design), bool(whole), created, raters)
 
 
 def _checked(design: Design) -> Design:

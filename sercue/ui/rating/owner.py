@@ -153,7 +153,7 @@ def _chosen(
     corpus = access.corpus_of(stored)
     if not (corpus and corpus.has_audio):
         raise SercueError(f"The audio of {stored.info.corpus} is not here, so it cannot be rated.")
-    ids = selection and list(explorer.select(visitor, run, selection)[1]["id"])
+    ids = list(explorer.select(visitor, run, selection)[1]["id"]) if selection else None
     return stored, None if ids is None or len(ids) == len(stored.clips) else ids
 
 

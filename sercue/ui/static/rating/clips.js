@@ -96,10 +96,9 @@ export function clipsPanel({ command, lookUp, overtake }, { onruled }) {
     );
 
   function draw() {
-    const { clips, total, page, size } = found;
-    const { cell, only } = query;
+    const { clips, total, page, size, cell, only } = found;
     const turn = (text, name, to) =>
-      action(text, () => show({ ...query, page: to }, true), {
+      action(text, () => show({ cell, only, page: to }, true), {
         "aria-label": name,
         disabled: to < 0 || to * size >= total,
       });
@@ -132,9 +131,9 @@ export function clipsPanel({ command, lookUp, overtake }, { onruled }) {
   }
 
   async function show(wanted, reveal) {
-    const listed = await lookUp("rated_clips", { source, ...wanted });
+    const listed = await lookUp("rated_clips", { source, ...(query = wanted) });
     if (!listed) return;
-    [query, found] = [wanted, listed];
+    found = { ...wanted, ...listed };
     draw();
     if (reveal) node.scrollIntoView({ block: "nearest" });
   }

@@ -50,7 +50,7 @@ export default function mount(main, vocabulary) {
   // Another device may have rated more, and the owner may have changed the clips or the raters.
   async function refresh() {
     task = await (await request("task")).json();
-    [...task.ratings, ...box.waiting].forEach(remember);
+    task.ratings.forEach(remember);
   }
 
   function unrated() {
@@ -387,5 +387,6 @@ export default function mount(main, vocabulary) {
     drawStart();
   }
 
+  box.waiting.forEach(remember);
   begin();
 }

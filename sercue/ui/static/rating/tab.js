@@ -14,7 +14,7 @@ const [POLL_MS, TRAINING_POLL_MS] = [4000, 1000];
 export default function mount(widget) {
   const calls = serverCalls(widget);
   const last = browserStorage("sercue-rating-source");
-  let [offer, source] = [null, last.read()]; // the source is { task } or { run }
+  let [offer, shown, source] = [null, null, last.read()]; // the source is { task } or { run }
 
   const form = taskForm(calls, { onmade: (task) => show({ task }), onclose: () => show(source) });
   const task = taskPanel(calls, {
@@ -46,7 +46,8 @@ export default function mount(widget) {
       ? "A task has clips rated blind by several people, each through a link of their own. The majority sets the label, and you settle the rest."
       : offer.caveat;
     [form.node.hidden, results.hidden, about.hidden] = [true, !source, Boolean(source?.task)];
-    for (const panel of [task, agreement, clips]) panel.clear(source);
+    if (chosen !== shown) for (const panel of [task, agreement, clips]) panel.clear(source);
+    shown = chosen;
     refresh();
   }
 
