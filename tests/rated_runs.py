@@ -34,14 +34,14 @@ def join_dialogues(folder, turns=6):
     return pd.DataFrame(rows)
 
 
-def run_of_segments(folder, segments, like=None):
-    """With `like`, it replaces that run, as editing a recording's segments does."""
-    table = folder / ("edited.csv" if like else "segments.csv")
+def run_of_segments(folder, segments, run_id=None):
+    """With `run_id` it is stored under that, as an edit of a recording's segments is."""
+    table = folder / ("edited.csv" if run_id else "segments.csv")
     segments.to_csv(table, index=False)
     run = invent_run(corpus=open_corpus(table))
-    if like:
+    if run_id:
         store.delete_run(run.info.id)
-        run = store.save(replace(run, info=replace(run.info, id=like.info.id)))
+        run = store.save(replace(run, info=replace(run.info, id=run_id)))
     return run
 
 

@@ -14,6 +14,7 @@ from rated_runs import DEMO, join_dialogues, make_task, rate, run_of_segments
 from sercue import cli
 from sercue.annotation import adjudication, corrected, exports, ratings, tasks
 from sercue.annotation.clips import clips_of
+from sercue.conversations.folder import copy_id
 from sercue.corpora import open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import metrics, store
@@ -119,14 +120,15 @@ def test_ratings_follow_edited_segments_and_are_marked_until_the_edit_is_undone(
     edited.loc[0, "end"] -= 0.2
     edited.loc[1, "end"] = edited.loc[6, "start"] = round(edited.loc[1, ["start", "end"]].mean(), 2)
     edited.loc[3, "end"] = edited.loc[4, "end"]
-    run_of_segments(folder, edited.drop([4]).sort_values(["file", "start"]), like=run)
+    copy = copy_id(run.info, "")
+    run_of_segments(folder, edited.drop([4]).sort_values(["file", "start"]), copy)
     found = standing(task).set_index("clip").loc[clips_of(task).present.index]
     assert list(found["note"]) == ["0", "1", "1", "2", "4"]
     assert list(found["segment_changed"]) == [True, True, True, False, True]
 
     rate(task, 0, one="happy")
     assert standing(task)["segment_changed"].sum() == 3
-    store.save(run)
+    run_of_segments(folder, segments, copy)
     assert list(standing(task)["note"]) == list("01234")
     assert not standing(task)["segment_changed"].any()
     assert len(ratings.history(task)) == 6

@@ -1,20 +1,24 @@
 """From two recordings to a trained model, as their owner and two raters would go."""
 
 import zipfile
-from urllib.parse import urlencode
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
 from browser_fixtures import visiting
+from page_steps import open_tab, wait_for_utterances
 from playwright.sync_api import expect
-from rated_runs import join_dialogues, run_of_segments
+from rated_runs import join_dialogues
 
-from sercue.annotation import ratings, tasks
+from sercue.annotation import corrected, ratings, tasks
 from sercue.annotation.clips import clips_of
 from sercue.classifiers.models import open_model
 from sercue.corpora import open_corpus
 
 LABELS = ("warm", "<b>cold")
+
+
+def alternating(clips):
+    """The place among LABELS of what the raters say of each clip."""
+    return {number: row % 2 for row, number in enumerate(clips.index)}
 
 
 def open_clip(rater, rated):
@@ -73,16 +77,34 @@ def rate_on_a_phone(rater, wanted):
     expect_saved(rater, len(wanted))
 
 
-@pytest.mark.usefixtures("home")
-def test_two_recordings_become_an_agreed_corpus_and_a_model(page, browser, server, tmp_path, home):
-    folder = tmp_path / "calls"
-    run = run_of_segments(folder, join_dialogues(folder, turns=4))
+def tell_two_voices_apart(page, folder):
+    view = open_tab(page, "Conversation")
+    view.get_by_text("Stored conversations").click()
+    view.get_by_label("A folder of").fill(str(folder))
+    view.get_by_label("Voices in each").select_option("2")
+    view.get_by_role("button", name="Open folder").click()
+    wait_for_utterances(view, 3)
+    return view
 
-    page.goto("about:blank")
-    page.goto(f"{server}#{urlencode({'run': run.info.id, 'sort': 'corpus'})}")
+
+def move_the_first_boundary(page):
+    view = open_tab(page, "Conversation")
+    grip = view.locator(".grip[data-edge=end] .reach").first
+    grip.hover()
+    box = grip.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 36, box["y"] + 50, steps=3)
+    page.mouse.up()
+    expect(view.locator(".opened .flag")).to_contain_text(["boundaries were changed"])
+    wait_for_utterances(view, 3)
+
+
+def test_two_recordings_become_an_agreed_corpus_and_a_model(home, page, browser, server, tmp_path):
+    join_dialogues(tmp_path / "calls", turns=3)
+    tell_two_voices_apart(page, tmp_path / "calls").get_by_role("button", name="Explore").click()
     page.get_by_role("button", name="Have these rated").click()
     tab = page.locator("#rating")
-    expect(tab.locator(".origin .badge")).to_have_text("8 clips of the explorer’s list")
+    expect(tab.locator(".origin .badge")).to_have_text("6 clips of the explorer’s list")
     tab.get_by_label("Name, which raters see").fill("Calls")
     tab.get_by_label("Raters, between commas").fill("Keys, Phone")
     tab.get_by_label("Labels", exact=True).fill(", ".join(LABELS))
@@ -92,14 +114,14 @@ def test_two_recordings_become_an_agreed_corpus_and_a_model(page, browser, serve
     expect(tab.locator(".caveat")).to_contain_text("nothing keeps a rater here from")
 
     (task,) = tasks.list_tasks()
-    clips = clips_of(task).present
-    wanted = {number: row // 2 % 2 for row, number in enumerate(clips.index)}
-    disputed = clips.index[0]
     page.get_by_role("tab", name="Analyse").click()
     with visiting(browser, links[0], server) as rater:
-        rate_by_keys(rater, wanted)
+        rate_by_keys(rater, alternating(clips_of(task).present))
+    move_the_first_boundary(page)
+    clips = clips_of(task).present
+    wanted = alternating(clips)
     with visiting(browser, links[1], server) as rater:
-        rate_on_a_phone(rater, wanted | {disputed: 1})
+        rate_on_a_phone(rater, wanted | {clips.index[0]: 1})
     given = ratings.history(task)
     assert len(given) == 2 * len(clips) + 2  # the slip, and the slip with its note
     assert given.dropna(subset="second_label")[["note", "valence_rating"]].values.tolist() == [
@@ -107,9 +129,10 @@ def test_two_recordings_become_an_agreed_corpus_and_a_model(page, browser, serve
     ]
 
     page.get_by_role("tab", name="Rate").click()
-    expect(tab.locator(".alpha").first).to_contain_text("α 0.76")
+    expect(tab.locator(".alpha").first).to_contain_text("α 0.69")
     tab.get_by_role("button", name="One rater said warm, another warm").click()
-    expect(tab.locator(".rated .total")).to_have_text("3 clips")
+    expect(tab.locator(".rated .total")).to_have_text("2 clips")
+    expect(tab.get_by_role("button", name="1 Rated before the segment changed")).to_be_visible()
     tab.get_by_role("button", name="1 Ties and disputes").click()
     expect(tab.locator(".rated .total")).to_have_text("1 clip")
     tab.locator(".rulings").get_by_role("button", name="warm").click()
@@ -119,9 +142,15 @@ def test_two_recordings_become_an_agreed_corpus_and_a_model(page, browser, serve
         tab.get_by_role("button", name="TextGrid").click()
     with zipfile.ZipFile(download.value.path()) as archive:
         archive.extractall(tmp_path / "out")
-    read_back = open_corpus(tmp_path / "out").clips.set_index("id")["label"]
-    assert read_back.to_dict() == {clips["id"][n]: LABELS[wanted[n]] for n in wanted}
+    read_back = open_corpus(tmp_path / "out").clips
+    assert list(read_back["label"]) == [LABELS[place] for place in wanted.values()]
+    for column in ("id", "speaker"):
+        assert list(read_back[column]) == list(clips[column])
+    # As `sercue train --corrected` reads the folder: with the boundary where it was moved to.
+    assert list(corrected.as_rated(open_corpus(tmp_path / "calls")).clips["id"]) == list(
+        clips["id"]
+    )
 
-    tab.get_by_role("button", name="Train on 8 clips").click()
+    tab.get_by_role("button", name="Train on 6 clips").click()
     expect(tab.locator(".training")).to_contain_text("Trained the model calls")
     assert set(open_model(home / "models" / "calls").whisper_kan.labels) == set(LABELS)

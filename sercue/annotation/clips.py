@@ -26,10 +26,20 @@ class TaskClips:
 
 def clips_of(task: tasks.Task) -> TaskClips:
     try:
-        run = store.load_run(task.run)
+        run = _as_edited(store.load_run(task.run))
     except SercueError:
         run = None
     return _followed(task.id, task.whole, run)
+
+
+def _as_edited(run: Run) -> Run:
+    """Editing the segments of an evaluated folder makes a copy of its run."""
+    if "start" not in run.clips:
+        return run
+    from sercue.conversations.folder import copy_id  # its module loads torch
+
+    edited = copy_id(run.info, owner="")
+    return store.load_run(edited) if store.user_path(edited).exists() else run
 
 
 @lru_cache(maxsize=4)

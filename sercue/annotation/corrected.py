@@ -1,17 +1,34 @@
 """A corpus with the labels that people gave it here, to train on."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
 from sercue.annotation import adjudication, ratings, tasks
 from sercue.annotation.clips import clips_of
-from sercue.corpora import Corpus
+from sercue.corpora import Corpus, conversation, open_corpus
 from sercue.errors import SercueError
-from sercue.evaluation import keys
+from sercue.evaluation import keys, store
 from sercue.evaluation.annotations import Annotations
 from sercue.evaluation.runs import Run
 from sercue.labels import merged_labels, ordered, parse_labels
+
+
+def as_rated(corpus: Corpus) -> Corpus:
+    """The corpus, or a conversation of its recordings if that has more labels from people.
+
+    Segments that were edited on the page are the conversation's: the folder itself is untouched.
+    """
+    splits = dict(zip(corpus.clips["path"], corpus.clips["split"], strict=True))
+    forms = [corpus]
+    for info in store.list_runs():
+        if info.format == conversation.FORMAT and info.root and Path(info.root).is_dir():
+            edited = open_corpus(info.root)
+            if (paths := edited.clips["path"]).isin(splits).all():
+                split = pd.Series([splits[path] for path in paths], dtype=object)
+                forms.append(replace(edited, clips=edited.clips.assign(split=split)))
+    return max(forms, key=lambda form: len(corrected_labels(form)))
 
 
 def corrected_labels(corpus: Corpus) -> pd.Series:

@@ -84,8 +84,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _corrected(corpora: list["Corpus"], label_set: str | None) -> list["Corpus"]:
     """Labels are chosen after the corrections, which may bring a clip into the chosen set."""
-    from sercue.annotation.corrected import corrected_labels, relabelled
+    from sercue.annotation.corrected import as_rated, corrected_labels, relabelled
 
+    corpora = [as_rated(corpus) for corpus in corpora]
     given = [corrected_labels(corpus) for corpus in corpora]
     if not (count := sum(map(len, given))):
         raise SercueError(

@@ -112,9 +112,8 @@ def export_task(
 
 def copy_labels(visitor: str, task: str) -> Json:
     own = _owned(visitor, task)
-    return {
-        "changed": corrected.copy_as_corrections(own, access.run(own.run), Annotations(visitor))
-    }
+    run = clips_of(own).run or access.run(own.run)  # which says that it is gone
+    return {"changed": corrected.copy_as_corrections(own, run, Annotations(visitor))}
 
 
 def train_on_task(visitor: str, task: str, name: str) -> Json:
