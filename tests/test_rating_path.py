@@ -16,6 +16,11 @@ from sercue.corpora import open_corpus
 LABELS = ("warm", "<b>cold")
 
 
+def assert_accessible(page, selector):
+    found = Axe().run(page, selector)
+    assert not found.violations_count, found.generate_report()
+
+
 def alternating(clips):
     """The place among LABELS of what the raters say of each clip."""
     return {number: row % 2 for row, number in enumerate(clips.index)}
@@ -69,8 +74,7 @@ def rate_on_a_phone(rater, wanted):
         rated.append(open_clip(rater, rated))
         if len(rated) == 1:
             assert rater.evaluate("document.documentElement.scrollWidth") <= 360
-            found = Axe().run(rater)
-            assert not found.violations_count, found.generate_report()
+            assert_accessible(rater, "main")
         rater.get_by_role("button", name=LABELS[wanted[rated[-1]]]).click()
         rater.get_by_role("button", name=str(1 + 4 * wanted[rated[-1]]), exact=True).click()
     expect(rater.get_by_text("That was the last clip")).to_be_visible()
@@ -135,6 +139,7 @@ def test_two_recordings_become_an_agreed_corpus_and_a_model(home, page, browser,
     expect(tab.get_by_role("button", name="1 Rated before the segment changed")).to_be_visible()
     tab.get_by_role("button", name="1 Ties and disputes").click()
     expect(tab.locator(".rated .total")).to_have_text("1 clip")
+    assert_accessible(page, "#rating")
     tab.locator(".rulings").get_by_role("button", name="warm").click()
     expect(tab.get_by_role("button", name="1 Adjudicated")).to_be_visible()
 

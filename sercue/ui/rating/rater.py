@@ -162,7 +162,10 @@ def _earlier_turns(seat: Seat, clip: pd.Series) -> list[dict[str, Any]]:
     before = turns.iloc[: list(turns["id"]).index(clip["id"])].tail(TURNS_BEFORE)
     heard = rows[rows["id"].isin(before["id"])].set_index("id")["text"]
     return [
-        {"same_speaker": turn.speaker == clip["speaker"], "text": heard.get(turn.id, turn.text)}
+        {
+            "same_speaker": turn.speaker == clip["speaker"] if pd.notna(clip["speaker"]) else None,
+            "text": heard.get(turn.id, turn.text),
+        }
         for turn in before.itertuples()
     ]
 

@@ -16,6 +16,7 @@ const ENDS = {
   arousal: ["calm", "aroused"],
   dominance: ["weak", "strong"],
 };
+const SPEAKERS = { true: "This speaker", false: "Other", null: "Earlier" };
 const REPLAY = "M12 5V1L7 6l5 5V7a6 6 0 1 1-6 6H4a8 8 0 1 0 8-8z";
 
 const hint = (key) => key && el("kbd", { "aria-hidden": "true" }, key);
@@ -226,7 +227,7 @@ export default function mount(main, vocabulary) {
             el(
               "li",
               {},
-              el("span", { class: "eyebrow" }, same_speaker ? "This speaker" : "Other"),
+              el("span", { class: "eyebrow" }, SPEAKERS[same_speaker]),
               el("span", { dir: "auto" }, text ?? "…"),
             ),
           ),
