@@ -33,7 +33,7 @@ def time_waits(page: Page, count: int) -> dict[str, list[float]]:
         page.wait_for_function(SHOWS_CLIP, arg=clip.name)
         waits["upload to contours"].append(time.perf_counter() - start)
         page.wait_for_function("() => document.querySelector('#clip .headline')")
-        waits["upload to both verdicts"].append(time.perf_counter() - start)
+        waits["upload to both predictions"].append(time.perf_counter() - start)
         page.wait_for_timeout(500)
 
     page.get_by_role("button", name="What if, for SpeechCueLLM").click()

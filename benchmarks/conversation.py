@@ -89,7 +89,7 @@ def compare(
                 label = best.analysis.predictions[name].label if best else None
                 row[f"{name}: right, one by one"] = own[name].label == line.label
                 row[f"{name}: right, in the conversation"] = label == line.label
-                row[f"{name}: same verdict"] = label == own[name].label
+                row[f"{name}: same prediction"] = label == own[name].label
             rows.append(row)
     return rows
 
@@ -118,7 +118,7 @@ def live(analyzer: Analyzer, samples: Samples) -> None:
         listening.result()
 
     print(f"{stream.seconds:.0f} s, {len(latencies)} utterances, {stream.skipped} skipped")
-    for title, seconds in (("verdict after the end", latencies), ("contours behind", lags)):
+    for title, seconds in (("prediction after the end", latencies), ("contours behind", lags)):
         first, *_, last = map(np.median, np.array_split(seconds, min(5, len(seconds))))
         print(
             f"{title}: median {np.median(seconds):.2f} s, 95% {np.quantile(seconds, 0.95):.2f} s; "

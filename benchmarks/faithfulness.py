@@ -1,4 +1,4 @@
-"""Whether the moments that "Inside the KAN" ranks highest are the ones that the verdict rests on.
+"""Whether the moments that "Inside the KAN" ranks highest are those that the prediction rests on.
 
     python benchmarks/faithfulness.py $SERCUE_CORPORA/crema-d
 
@@ -21,9 +21,9 @@ SHARE_CUT = 0.2
 
 
 def probabilities_after_cuts(analyzer: Analyzer, recording, random: np.random.Generator) -> dict:
-    """The verdict's probability for the whole clip, and without its top or random moments."""
+    """The prediction's probability for the whole clip, and without its top or random moments."""
     analysis = analyzer.analyze(Request(recording, classifiers=("whisper_kan",)))
-    verdict, samples = analysis.predictions["whisper_kan"], analysis.speech.samples
+    prediction, samples = analysis.predictions["whisper_kan"], analysis.speech.samples
     ranked = sorted(
         analyzer.classifiers["whisper_kan"].moments(analysis), key=lambda moment: -moment.push
     )
@@ -37,11 +37,11 @@ def probabilities_after_cuts(analyzer: Analyzer, recording, random: np.random.Ge
         return (
             analyzer.classifiers["whisper_kan"]
             .predict_embedding(embedding)
-            .probabilities[verdict.label]
+            .probabilities[prediction.label]
         )
 
     return {
-        "whole": verdict.confidence,
+        "whole": prediction.confidence,
         "top cut": without(ranked[:count]),
         "random cut": without(random.choice(ranked, count, replace=False)),
     }

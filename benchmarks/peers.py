@@ -40,8 +40,8 @@ class Ours:
 
     def __call__(self, clip: Path) -> Answer:
         found = self.analyzer.analyze(Request(clip))
-        verdicts = (found.predictions[name].label for name in ("speechcue", "whisper_kan"))
-        return Answer(found.transcript, *verdicts)
+        predictions = (found.predictions[name].label for name in ("speechcue", "whisper_kan"))
+        return Answer(found.transcript, *predictions)
 
 
 class Peer:

@@ -76,7 +76,7 @@ def read_clips(length: float, count: int) -> list[Path]:
 
 
 def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
-    """From a file to the transcript and both verdicts, warm."""
+    """From a file to the transcript and both predictions, warm."""
     files = {n: read_clips(n, 3 if n > 3 else 5) for n in args.seconds}
     acted = ravdess(args.corpora, range(9, 25)).clips.sample(args.clips, random_state=0)
     # A process each, since two runtimes' threads in one would slow each other.
@@ -97,8 +97,8 @@ def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
         table.loc[name, "of which the LLM"] = own.llm_seconds.astype(float).mean()
         errors = word_error_rate(whisper, list(acted.text), list(own.transcript))
         table.loc[name, "word errors, %"] = errors
-        for verdict in own[["speechcue", "whisper_kan"]].dropna(axis=1):
-            table.loc[name, f"right: {verdict}"] = (acted.label == list(own[verdict])).sum()
+        for prediction in own[["speechcue", "whisper_kan"]].dropna(axis=1):
+            table.loc[name, f"right: {prediction}"] = (acted.label == list(own[prediction])).sum()
     print(table.round(2).to_string(na_rep="-"), flush=True)
     for host in hosts.values():
         host.shutdown()

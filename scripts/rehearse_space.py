@@ -72,8 +72,8 @@ def analyse(server: subprocess.Popen[bytes], address: str, clip: Path) -> None:
     for endpoint in client.view_api(print_info=False, return_format="dict")["named_endpoints"]:
         if endpoint.startswith("/analyze"):
             result = client.predict(handle_file(clip), api_name=endpoint)
-            verdicts = {name: x["label"] for name, x in result["predictions"].items()}
-            print(f"4. {endpoint} heard {result['transcript']!r}: {verdicts}")
+            predictions = {name: x["label"] for name, x in result["predictions"].items()}
+            print(f"4. {endpoint} heard {result['transcript']!r}: {predictions}")
 
 
 def main() -> None:

@@ -13,8 +13,8 @@ def upload(page, file):
     page.locator("#source input[type=file]").set_input_files(file)
 
 
-def wait_for_verdicts(page):
-    expect(page.locator("#clip .headline, #clip .problem")).to_contain_text("verdict")
+def wait_for_predictions(page):
+    expect(page.locator("#clip .headline, #clip .problem")).to_contain_text("prediction")
 
 
 def open_panel(page, title):

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from page_steps import TIMETABLE, open_panel, shown, upload, wait_for_verdicts
+from page_steps import TIMETABLE, open_panel, shown, upload, wait_for_predictions
 from playwright.sync_api import expect
 
 from sercue.errors import SercueError
@@ -70,12 +70,12 @@ def test_a_tempo_can_be_typed(page):
     assert page.locator(".toast-body, .problem").count() == 0
 
 
-def test_what_if_says_why_the_llm_has_no_verdict_until_it_has_one(page, corpora):
+def test_what_if_says_why_the_llm_has_no_prediction_until_it_has_one(page, corpora):
     upload(page, next(corpora.glob("emodb/wav/03a01Nc.*")))
     panel = open_panel(page, "What if, for SpeechCueLLM")
     expect(panel.get_by_role("alert")).to_contain_text("This is German")
     upload(page, TIMETABLE)
-    expect(panel.locator(".answer .verdict")).to_be_visible()
+    expect(panel.locator(".answer .prediction")).to_be_visible()
     assert panel.get_by_role("alert").count() == 0
 
 
@@ -109,13 +109,13 @@ def test_a_calibration_is_kept_by_one_browser_and_can_be_carried_to_another(page
     reference = page.locator("#clip .reference")
     page.reload()
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     expect(reference).to_contain_text("your calibrated voice")
 
     page.evaluate("localStorage.clear()")
     page.reload()
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     expect(reference).to_contain_text("male voices")
     picker = open_panel(page, "Calibrate to my voice").locator("input[accept='.json']")
     picker.set_input_files(TIMETABLE)
@@ -126,7 +126,7 @@ def test_a_calibration_is_kept_by_one_browser_and_can_be_carried_to_another(page
     expect(reference).to_contain_text("male voices")
     page.reload()
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     expect(reference).to_contain_text("male voices")
     expect(open_panel(page, "Calibrate to my voice").locator(".line")).to_contain_text("The bus")
     expect(panel.get_by_role("button", name="Forget")).to_have_count(0)

@@ -5,7 +5,7 @@ import re
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from gradio_client import Client, handle_file
-from page_steps import TIMETABLE, shown, upload, wait_for_verdicts
+from page_steps import TIMETABLE, shown, upload, wait_for_predictions
 from playwright.sync_api import expect
 
 from sercue import audio
@@ -23,7 +23,7 @@ def assert_shows(page, analysis):
         assert shown(view.locator(f"[data-classifier={classifier}]")) == pytest.approx(
             expected, abs=0.011
         )
-    expect(view.locator(".headline .verdict")).to_have_text(
+    expect(view.locator(".headline .prediction")).to_have_text(
         analysis.headline.text, ignore_case=True
     )
     expect(view.locator(".description p")).to_have_text(analysis.description.text)
@@ -32,7 +32,7 @@ def assert_shows(page, analysis):
 
 def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     heard = analyzer.analyze(Request(TIMETABLE))
     assert "platform" in heard.transcript.lower()
     assert_shows(page, heard)
@@ -53,15 +53,17 @@ def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
 
     upload(page, {"name": f"{HOSTILE}.wav", "mimeType": "audio/wav", "buffer": b"not audio"})
     expect(page.locator("#clip [role=alert]")).to_contain_text(f"{HOSTILE}.wav: ")
-    expect(page.locator("#clip .verdict, #clip img")).to_have_count(0)
+    expect(page.locator("#clip .prediction, #clip img")).to_have_count(0)
 
 
 def test_the_headline_says_when_voice_and_words_disagree(page):
     page.get_by_role("button", name="Mixed message").click()
-    expect(page.locator("#clip .headline .verdict")).to_have_text("Sounds happy; the words say sad")
+    expect(page.locator("#clip .headline .prediction")).to_have_text(
+        "Sounds happy; the words say sad"
+    )
 
 
-def test_another_language_gets_no_verdict_from_the_llm_until_english_is_chosen(page, corpora):
+def test_another_language_gets_no_prediction_from_the_llm_until_english_is_chosen(page, corpora):
     upload(page, next(corpora.glob("emodb/wav/03a01Nc.*")))
     column = page.locator("#clip [data-classifier=speechcue]")
     expect(column).to_contain_text("This is German, and it reads only English.")
@@ -76,7 +78,7 @@ def test_the_large_model_is_chosen_on_the_page(page):
     heard = large.analyze(Request(TIMETABLE))
     assert large.listener.embedder.whisper.depth == 32 and "platform" in heard.transcript.lower()
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     page.locator("#choices").get_by_label("Model").click()
     page.get_by_role("option", name="large").click()
     bars = page.locator("#clip [data-classifier=whisper_kan]")
@@ -92,7 +94,7 @@ def test_a_recording_from_the_microphone_is_heard(page, microphone):
     stop.wait_for()
     page.wait_for_timeout(1000 * len(samples) / audio.SAMPLE_RATE + 500)
     stop.click()
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     expect(page.locator("#clip .transcript")).to_contain_text("platform", ignore_case=True)
 
 
@@ -107,7 +109,7 @@ def test_the_keyboard_alone_plays_and_seeks_and_axe_finds_nothing_serious(page):
     expect(page.get_by_text("Models ready")).to_be_visible()
     tab_to(page.get_by_role("button", name="Good news"))
     page.keyboard.press("Enter")
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     chart = page.locator("#clip").get_by_role("slider")
     tab_to(chart)
     page.keyboard.press("Space")

@@ -25,8 +25,8 @@ SAMPLES = Path(__file__).parent / "samples"
 def assert_same(one, other, tolerance=0.02):
     assert one.readings.categories == other.readings.categories
     assert one.predictions.keys() == other.predictions.keys()
-    for name, verdict in one.predictions.items():
-        expected = pytest.approx(verdict.probabilities, abs=tolerance)
+    for name, prediction in one.predictions.items():
+        expected = pytest.approx(prediction.probabilities, abs=tolerance)
         assert other.predictions[name].probabilities == expected
 
 
@@ -43,15 +43,15 @@ def actor(corpora):
     return replace(corpus, clips=clips.reset_index(drop=True))
 
 
-def test_a_clip_gets_words_cues_and_three_verdicts(analysis):
+def test_a_clip_gets_words_cues_and_three_predictions(analysis):
     assert "miss having him around" in analysis.transcript
     assert (analysis.language, analysis.readings.level) == ("en", "estimated")
     assert tuple(analysis.predictions) == BUILT_IN
     speechcue, kan, combined = (set(p.probabilities) for p in analysis.predictions.values())
     assert combined == speechcue == kan | {"surprise", "excited", "frustrated"}
     assert kan == {"angry", "disgust", "fear", "happy", "neutral", "sad"}
-    for verdict in analysis.predictions.values():
-        assert sum(verdict.probabilities.values()) == pytest.approx(1)
+    for prediction in analysis.predictions.values():
+        assert sum(prediction.probabilities.values()) == pytest.approx(1)
 
 
 def test_gain_and_added_silence_change_nothing(analyzer, analysis):
@@ -202,6 +202,6 @@ def test_the_command_gives_the_same_result_and_carries_on_past_a_bad_file(analys
     bad, good = map(json.loads, capsys.readouterr().out.splitlines())
     assert bad.keys() == {"file", "error"}
     assert good["cues"] == analysis.to_json()["cues"]
-    for name, verdict in analysis.predictions.items():
-        expected = pytest.approx(verdict.probabilities, abs=1e-3)
+    for name, prediction in analysis.predictions.items():
+        expected = pytest.approx(prediction.probabilities, abs=1e-3)
         assert good["predictions"][name]["probabilities"] == expected

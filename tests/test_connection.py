@@ -13,8 +13,8 @@ from page_steps import (
     open_tab,
     upload,
     upload_recording,
+    wait_for_predictions,
     wait_for_utterances,
-    wait_for_verdicts,
 )
 from playwright.sync_api import expect
 from relay import relayed
@@ -39,8 +39,8 @@ def page(link, browser):
 
 
 @pytest.fixture
-def verdicts_allowed(monkeypatch):
-    """Every verdict waits until this is set. Its `given` is set once there has been one."""
+def predictions_allowed(monkeypatch):
+    """Every prediction waits until this is set. Its `given` is set once there has been one."""
 
     def held_back(analyzer, analysis):
         allowed.wait()
@@ -62,7 +62,7 @@ def test_a_large_clip_that_arrives_last_does_not_replace_a_later_one(page, link,
     with page.expect_request("**/upload*") as large:
         upload(page, tmp_path / "large.wav")
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     large.value.response().finished()
     page.get_by_label("Earlier turns").fill("Ann: When?")
     page.get_by_role("button", name="Judge again").click()
@@ -71,29 +71,29 @@ def test_a_large_clip_that_arrives_last_does_not_replace_a_later_one(page, link,
     assert finished[-1] == large.value
 
 
-def test_a_late_verdict_does_not_draw_under_a_failed_upload(page, verdicts_allowed):
+def test_a_late_prediction_does_not_draw_under_a_failed_upload(page, predictions_allowed):
     upload(page, TIMETABLE)
     expect(page.locator("#clip .contour")).to_have_count(3)
     page.route("**/upload*", lambda route: route.abort())
     upload(page, TIMETABLE)
     expect(page.locator("#source .problem")).to_contain_text("The upload failed")
-    verdicts_allowed.set()
-    assert verdicts_allowed.given.wait(timeout=120)
+    predictions_allowed.set()
+    assert predictions_allowed.given.wait(timeout=120)
     page.wait_for_timeout(3000)  # for a wrong answer to draw
     assert page.locator("#clip p").count() == 0
     assert not page.locator("#choices").is_visible() and not page.locator("#panels").is_visible()
 
     page.get_by_role("button", name="Good news").click()
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     assert page.locator("#source .problem").count() == 0
 
 
-def test_typed_words_outlive_the_answer_that_arrives_meanwhile(page, verdicts_allowed):
+def test_typed_words_outlive_the_answer_that_arrives_meanwhile(page, predictions_allowed):
     upload(page, TIMETABLE)
     words = page.get_by_label("Correct the words")
     words.fill("My own")
-    verdicts_allowed.set()
-    wait_for_verdicts(page)
+    predictions_allowed.set()
+    wait_for_predictions(page)
     words.press_sequentially(" words", delay=100)
     words.press("Enter")
     expect(page.locator("#clip .transcript")).to_have_text("“My own words”")
@@ -104,9 +104,9 @@ def test_typed_words_outlive_the_answer_that_arrives_meanwhile(page, verdicts_al
     expect(words).to_have_value(re.compile("sorry"))
 
 
-def test_a_dropped_connection_clears_the_verdict_and_says_so(page, link):
+def test_a_dropped_connection_clears_the_prediction_and_says_so(page, link):
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     page.wait_for_timeout(1000)  # Gradio reloads the page if its stream is cut while open
     link.cut()
     upload(page, TIMETABLE)
@@ -114,18 +114,18 @@ def test_a_dropped_connection_clears_the_verdict_and_says_so(page, link):
     assert page.locator("#clip p").count() == 0
     link.mend()
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
 
 
 def test_a_conversation_loses_no_utterance_with_a_lost_answer(
-    page, link, verdicts_allowed, tmp_path
+    page, link, predictions_allowed, tmp_path
 ):
     view = open_tab(page, "Conversation")
     with page.expect_request(lambda request: b"advance" in (request.post_data_buffer or b"")):
         upload_recording(page, tmp_path / "call.flac", dialogue([1, 2])[0])
     page.wait_for_timeout(1000)  # for the request to arrive
     link.deaf = True
-    verdicts_allowed.set()
+    predictions_allowed.set()
     expect(view.locator(".notice")).to_contain_text("did not answer")
     link.mend()
     wait_for_utterances(view, 2)
@@ -161,7 +161,7 @@ def test_a_clip_that_a_restarted_server_has_lost_is_sent_again(browser):
 
     with launched() as app, visiting(browser, app.local_url) as page:
         upload(page, TIMETABLE)
-        wait_for_verdicts(page)
+        wait_for_predictions(page)
         page.wait_for_timeout(1000)  # Gradio reloads the page if its stream is cut while open
         restart()
         page.get_by_label("Correct the words").fill("My own words")

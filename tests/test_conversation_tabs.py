@@ -110,7 +110,7 @@ def test_a_clip_too_long_for_analyse_is_offered_to_conversation(page, tmp_path):
     expect(page.locator("#conversation-view .said")).to_be_visible()
 
 
-def test_a_turn_in_german_is_shown_and_exported_without_the_llms_verdict(
+def test_a_turn_in_german_is_shown_and_exported_without_the_llms_prediction(
     page, corpora, microphone, tmp_path
 ):
     german = audio.load(next(corpora.glob("emodb/wav/03a01Nc.*")))
@@ -118,7 +118,7 @@ def test_a_turn_in_german_is_shown_and_exported_without_the_llms_verdict(
     view = open_tab(page, "Conversation")
     upload_recording(page, tmp_path / "mixed.flac", samples)
     wait_for_utterances(view, 2)
-    expect(view.locator(".heard-as").first).to_have_text("no verdict")
+    expect(view.locator(".heard-as").first).to_have_text("no prediction")
     expect(view.locator("rect.utterance")).to_have_count(3)
     view.locator(".utterances button").first.click()
     expect(view.locator(".opened [data-classifier=speechcue]")).to_contain_text("This is German")
@@ -126,7 +126,7 @@ def test_a_turn_in_german_is_shown_and_exported_without_the_llms_verdict(
     rows = list(csv.DictReader(exported(view, "CSV")[1].splitlines()))
     assert [bool(row["speechcue"]) for row in rows] == [False, True]
     assert "German" in rows[0]["speechcue_withheld"] and rows[0]["whisper_kan"]
-    assert exported(view, "WebVTT")[1].count("speechcue: no verdict") == 1
+    assert exported(view, "WebVTT")[1].count("speechcue: no prediction") == 1
     (tmp_path / "mixed.TextGrid").write_text(exported(view, "TextGrid")[1], "utf-8")
     grid = parselmouth.read(str(tmp_path / "mixed.TextGrid"))
     labels = [call(grid, "Get label of interval", 2, place) for place in (2, 4)]
@@ -135,7 +135,9 @@ def test_a_turn_in_german_is_shown_and_exported_without_the_llms_verdict(
     soundfile.write(microphone, np.concatenate([silence(1), german, silence(1)]), SAMPLE_RATE)
     view = open_tab(page, "Live")
     view.get_by_role("button", name="Start listening").click()
-    expect(view.locator(".verdicts [data-classifier=speechcue]")).to_contain_text("No verdict")
+    expect(view.locator(".predictions [data-classifier=speechcue]")).to_contain_text(
+        "No prediction"
+    )
 
 
 def test_live_goes_on_after_a_stop_and_marks_an_early_export(page, microphone):
@@ -171,7 +173,7 @@ def test_sound_that_comes_late_is_not_skipped():
     assert starts == pytest.approx([start for start, _ in spans], abs=0.3)
 
 
-def test_live_speech_gets_contours_and_verdicts_while_the_microphone_is_open(
+def test_live_speech_gets_contours_and_predictions_while_the_microphone_is_open(
     page, microphone, analyzer
 ):
     analyzer.warm_up()
@@ -183,7 +185,7 @@ def test_live_speech_gets_contours_and_verdicts_while_the_microphone_is_open(
     expect(pitch).not_to_have_attribute("d", "")
     wait_for_utterances(view, 2)
     expect(view.locator(".said")).to_contain_text(["keys", "coat"])
-    expect(view.locator(".verdicts [data-classifier]")).to_have_count(3)
+    expect(view.locator(".predictions [data-classifier]")).to_have_count(3)
     assert_accessible(page, "#live-view")
 
     view.get_by_role("button", name="Stop").click()

@@ -189,7 +189,7 @@ def test_training_on_the_page_ends_in_the_new_models_scores(page, corpora, tmp_p
 
 
 @pytest.mark.usefixtures("home")
-def test_clips_without_a_verdict_are_counted_listed_and_explained(page, corpora, tmp_path):
+def test_clips_without_a_prediction_are_counted_listed_and_explained(page, corpora, tmp_path):
     german = sorted(corpora.glob("emodb/wav/03a01[NW]*"))
     english = sorted(DEMO_CORPUS.glob("synthetic-keys-*"))[:3]
     rows = [
@@ -204,13 +204,13 @@ def test_clips_without_a_verdict_are_counted_listed_and_explained(page, corpora,
         card = page.locator(f'[data-scores="{classifier}"]')
         expect(card).to_contain_text(f"{scored} clips · protocol")
         assert sum(map(int, card.locator(".matrix button").all_inner_texts())) == scored
-    expect(page.get_by_text("Not scored: 2 clips on which it gave no verdict")).to_have_count(1)
+    expect(page.get_by_text("Not scored: 2 clips on which it gave no prediction")).to_have_count(1)
     button(page, "Show them").click()
     expect_listed(page, [file.stem for file in german])
-    expect(page.locator(".listing .clip-line")).to_contain_text(["no verdict"] * 2)
+    expect(page.locator(".listing .clip-line")).to_contain_text(["no prediction"] * 2)
     expect_open(page, german[0].stem)
     expect(page.locator('.opened [data-classifier="speechcue"]')).to_contain_text(
-        "No verdictIt cannot read German."
+        "No predictionIt cannot read German."
     )
 
 

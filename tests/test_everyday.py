@@ -41,7 +41,7 @@ def test_an_ordinary_sentence_gets_an_ordinary_description(uploads):
     assert max((categories == name).mean().max() for name in ("very low", "very high")) < 0.3
 
 
-def test_accents_and_children_keep_their_verdict(uploads):
+def test_accents_and_children_keep_their_prediction(uploads):
     assert sum(bool(found.withheld) for found in uploads) <= 1
 
 

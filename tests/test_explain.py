@@ -22,7 +22,7 @@ def test_cutting_the_top_moments_hurts_more_than_cutting_random_ones(analyzer, c
     assert mean["top cut"] < min(mean["random cut"], mean["whole"]) - 0.05
 
 
-def test_all_curves_add_up_to_the_verdict_under_a_calibration_too(analyzer):
+def test_all_curves_add_up_to_the_prediction_under_a_calibration_too(analyzer):
     offset = 0.5 * analyzer.classifiers["whisper_kan"].head.label_means[0].numpy()
     analysis = analyzer.analyze(Request(TIMETABLE, offset=offset, classifiers=("whisper_kan",)))
     curves = analyzer.classifiers["whisper_kan"].curves(analysis, count=10_000)

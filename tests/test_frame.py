@@ -8,8 +8,8 @@ from page_steps import (
     open_tab,
     upload,
     upload_recording,
+    wait_for_predictions,
     wait_for_utterances,
-    wait_for_verdicts,
 )
 from playwright.sync_api import expect
 from signals import dialogue
@@ -66,7 +66,7 @@ def test_the_frame_fits_each_tab_and_a_calibration_works_without_storage(frame, 
     made = calibrate(analyzer, dict(zip(SCRIPT, takes, strict=False)))
     (tmp_path / "voice.json").write_text(made.to_json())
     upload(frame, TIMETABLE)
-    wait_for_verdicts(frame)
+    wait_for_predictions(frame)
     frame.get_by_role("button", name="Calibrate to my voice").click()
     expect(frame.locator("#calibrate .about")).to_contain_text("store nothing")
     frame.locator("#calibrate input[accept='.json']").set_input_files(tmp_path / "voice.json")

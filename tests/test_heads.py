@@ -45,12 +45,12 @@ def test_the_splines_do_the_non_linear_work_and_survive_storage(tmp_path):
     assert accuracy(head, rings(2)) > 0.85
 
 
-@pytest.mark.parametrize(("weights", "verdict"), [([1, 0.2], 1), ([0.2, 1], 0)])
-def test_where_clips_disagree_the_heavier_ones_decide(weights, verdict):
+@pytest.mark.parametrize(("weights", "prediction"), [([1, 0.2], 1), ([0.2, 1], 0)])
+def test_where_clips_disagree_the_heavier_ones_decide(weights, prediction):
     points = torch.linspace(-1, 1, 200).repeat(2)[:, None]
     labels = (points[:, 0] > 0) ^ (torch.arange(400) >= 200)
     head = train_head(embedded(points, labels, np.repeat(weights, 200)), TWO)
-    assert head(torch.tensor([[0.6]])).argmax() == verdict
+    assert head(torch.tensor([[0.6]])).argmax() == prediction
 
 
 def test_transfer_keeps_both_labels_in_a_room_that_sounds_like_anger():

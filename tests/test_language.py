@@ -23,7 +23,7 @@ def german(corpora):
 
 
 @pytest.mark.parametrize("text", [None, SENTENCE])
-def test_german_gets_whisper_kans_verdict_alone_and_the_reason(analyzer, german, text):
+def test_german_gets_whisper_kans_prediction_alone_and_the_reason(analyzer, german, text):
     request = Request(german, text=text)
     for found in (analyzer.analyze(request), *analyzer.analyze_many([request])):
         assert found.withheld == {"speechcue": "This is German, and it reads only English."}
@@ -32,7 +32,7 @@ def test_german_gets_whisper_kans_verdict_alone_and_the_reason(analyzer, german,
         assert (combined.label, combined.confidence) == (kan.label, pytest.approx(kan.confidence))
 
 
-def test_a_translation_or_a_chosen_language_brings_the_verdict_back(analyzer, german):
+def test_a_translation_or_a_chosen_language_brings_the_prediction_back(analyzer, german):
     heard = analyzer.analyze(Request(german))
     for changes in ({"text": "The cloth is lying on the fridge."}, {"language": "en"}):
         revised = analyzer.revise(heard, **changes)

@@ -7,7 +7,14 @@ from contextlib import contextmanager
 
 import pytest
 from browser_fixtures import free_port, launched, visiting
-from page_steps import TIMETABLE, log_in, open_tab, upload, wait_for_utterances, wait_for_verdicts
+from page_steps import (
+    TIMETABLE,
+    log_in,
+    open_tab,
+    upload,
+    wait_for_predictions,
+    wait_for_utterances,
+)
 from playwright.sync_api import expect
 
 from sercue.ui.access import Policy
@@ -57,7 +64,7 @@ def test_a_visitor_logs_in_analyses_exports_and_logs_out(browser, tmp_path, monk
     ):
         log_in(page)
         upload(page, TIMETABLE)
-        wait_for_verdicts(page)
+        wait_for_predictions(page)
         view = open_tab(page, "Conversation")
         page.locator("#conversation-source input").set_input_files(TIMETABLE)
         wait_for_utterances(view, 1)

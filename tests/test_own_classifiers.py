@@ -166,7 +166,7 @@ def test_a_label_that_a_table_never_gives_still_counts_against_it(table):
     guesses = pd.DataFrame({"file": [clip.name for clip in CLIPS[:2]], "label": "angry"})
     run = sercue.evaluate(table, predictions={"mine": guesses}, classifiers=["mine"])
     assert run.scores().loc["mine", ["clips", "accuracy"]].tolist() == [2, 0.5]
-    assert "mine gave no verdict on 1 clips: its table has no row" in " ".join(run.caveats())
+    assert "mine gave no prediction on 1 clips: its table has no row" in " ".join(run.caveats())
 
 
 @pytest.mark.parametrize("name", ["label", "pitch", "speechcue", "all", "votes"])

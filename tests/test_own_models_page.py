@@ -71,7 +71,7 @@ def test_a_checkpoint_and_a_table_join_a_run_and_its_worst_mistake_plays(
     source.fill(str(save_checkpoint(tmp_path / "tiny")))
     source.press("Enter")
     expect(page.get_by_role("checkbox", name="tiny")).to_be_checked()
-    page.locator("input.predictions").set_input_files(table)
+    page.locator("input.tables").set_input_files(table)
     expect(page.locator(".table-report")).to_contain_text("4 of 5 rows matched a clip; 'stranger'")
     button(page, "Evaluate 4 clips").click()
     expect(page.locator('[data-scores="mine"]')).to_be_visible()

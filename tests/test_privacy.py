@@ -3,7 +3,7 @@
 import pytest
 import soundfile
 from browser_fixtures import launched, visiting
-from page_steps import TIMETABLE, log_in, open_panel, open_tab, upload, wait_for_verdicts
+from page_steps import TIMETABLE, log_in, open_panel, open_tab, upload, wait_for_predictions
 from playwright.sync_api import expect
 from signals import line
 
@@ -32,9 +32,9 @@ def test_the_microphone_closes_when_its_tab_is_left(page, microphone, place):
         page.wait_for_function("tracks.every((track) => track.readyState === 'ended')")
 
 
-def test_a_denied_microphone_leaves_no_verdict_under_the_error(page):
+def test_a_denied_microphone_leaves_no_prediction_under_the_error(page):
     upload(page, TIMETABLE)
-    wait_for_verdicts(page)
+    wait_for_predictions(page)
     page.evaluate("() => { navigator.mediaDevices.getUserMedia = () => Promise.reject(Error()) }")
     page.locator("#source").get_by_role("button", name="Record").click()
     expect(page.locator("#source .problem")).to_contain_text("No microphone")
@@ -47,7 +47,7 @@ def test_an_expired_login_says_so_in_every_tab(browser):
     with launched(policy) as app, visiting(browser, app.local_url) as page:
         log_in(page)
         upload(page, TIMETABLE)
-        wait_for_verdicts(page)
+        wait_for_predictions(page)
         app.app.tokens.clear()
 
         page.get_by_role("button", name="Judge again").click()

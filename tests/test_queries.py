@@ -87,7 +87,7 @@ def test_unknown_names_are_refused(run, query):
         select(run, query)
 
 
-def test_a_clip_without_a_verdict_is_no_mistake_and_no_disagreement(run):
+def test_a_clip_without_a_prediction_is_no_mistake_and_no_disagreement(run):
     silent = replace(run, clips=run.clips.assign(speechcue=run.clips["speechcue"][:100]))
     answered = set(run.clips["id"][:100])
     assert ids(silent, unanswered=True) == set(run.clips["id"]) - answered

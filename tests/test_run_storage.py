@@ -39,6 +39,15 @@ def test_the_first_run_and_annotation_formats_still_open(home, tmp_path):
     assert "sounds tired" in (tmp_path / "report.html").read_text()
 
 
+def test_the_second_run_format_opens_with_its_ratings_and_sources():
+    run = store.read_run(SAMPLES / "run-v2.parquet")
+    assert run.info.sources == {"mine": {"predictions": "mine.csv"}}
+    assert run.info.title_of("whisper_kan") == "Whisper-KAN"
+    assert run.info.outputs["mine"] == ("neutral", "gereizt")
+    scores = run.scores().loc["mine"]
+    assert (scores["accuracy"], scores["ccc_valence"]) == pytest.approx((5 / 6, 35 / 41))
+
+
 def test_a_run_comes_back_as_it_was_stored():
     run = invent_run(30)
     loaded = store.load_run(run.info.id)

@@ -25,7 +25,7 @@ first
 00:01.000 --> 00:02.500 align:start
 <v.loud Anna &amp; Co>Where <i>were</i>
 you?</v>
-[speechcue: angry, whisper_kan: no verdict]
+[speechcue: angry, whisper_kan: no prediction]
 
 NOTE not said
 

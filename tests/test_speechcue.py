@@ -30,14 +30,14 @@ def say(analyzer):
     return analysis
 
 
-def verdict(analysis):
+def prediction(analysis):
     return analysis.predictions["speechcue"]
 
 
 @pytest.mark.parametrize("text", ["The parcel is in the hall.", "We leave at six tomorrow."])
 def test_the_same_words_with_opposite_cues_get_opposite_answers(say, text):
-    assert verdict(say(text, "very high")).label in ("angry", "happy", "fear", "surprise")
-    assert verdict(say(text, "very low")).label in ("sad", "neutral")
+    assert prediction(say(text, "very high")).label in ("angry", "happy", "fear", "surprise")
+    assert prediction(say(text, "very low")).label in ("sad", "neutral")
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_the_same_words_with_opposite_cues_get_opposite_answers(say, text):
     ],
 )
 def test_the_same_cues_with_opposite_words_get_opposite_answers(say, category, text, label):
-    assert verdict(say(text, category)).label == label
+    assert prediction(say(text, category)).label == label
 
 
 def test_the_prompt_has_its_four_parts_in_order(say):

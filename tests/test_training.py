@@ -61,8 +61,8 @@ def trained(source, tmp_path_factory):
 def test_a_trained_head_knows_unseen_speakers_and_records_what_it_heard(source, trained):
     analyzer, test = Analyzer(trained), source[1].test
     requests = [Request(Path(path), classifiers=("whisper_kan",)) for path in test.path]
-    verdicts = [r.predictions["whisper_kan"].label for r in analyzer.analyze_many(requests)]
-    assert (verdicts == test.label).sum() >= len(test) - 1
+    predictions = [r.predictions["whisper_kan"].label for r in analyzer.analyze_many(requests)]
+    assert (predictions == test.label).sum() >= len(test) - 1
     (heard,) = analyzer.model.whisper_kan.data
     assert heard.speakers == ["1001", "1002", "1003", "1005", "1006", "1007"]
     assert analyzer.model.speechcue == models.open_model().speechcue

@@ -1,4 +1,4 @@
-"""Judge audio files, or a folder of them: cues, transcripts and the classifiers' verdicts."""
+"""Judge audio files, or a folder of them: cues, transcripts and the classifiers' predictions."""
 
 import argparse
 import gc
@@ -149,20 +149,20 @@ def _as_text(result: dict[str, Any]) -> str:
     for segment in result.get("segments", []):
         speaker = f"{segment['speaker']}: " if segment["speaker"] else ""
         lines.append(f"  {segment['start']:7.1f} s  {speaker}{segment['transcript'] or ''}")
-        lines.append(f"{'':13}{_verdicts(segment)}")
+        lines.append(f"{'':13}{_predictions(segment)}")
     if "segments" not in result:
         lines.append(f'  "{result["transcript"]}"')
     summary = [
         *([result["headline"]["text"]] if result["headline"] else []),
         result["description"],
-        _verdicts(result),
-        *(f"{name} gives no verdict. {why}" for name, why in result["withheld"].items()),
+        _predictions(result),
+        *(f"{name} gives no prediction. {why}" for name, why in result["withheld"].items()),
         *result["flags"],
     ]
     return "\n".join([*lines, *(f"  {line}" for line in summary)])
 
 
-def _verdicts(result: dict[str, Any]) -> str:
+def _predictions(result: dict[str, Any]) -> str:
     from sercue.results import Prediction
 
     return ", ".join(

@@ -82,7 +82,9 @@ def _row(segment: Segment) -> dict[str, Any]:
 
 
 def _subtitle(segment: Segment) -> str:
-    outcomes = ", ".join(f"{name}: {x or 'no verdict'}" for name, x in _outcomes(segment).items())
+    outcomes = ", ".join(
+        f"{name}: {x or 'no prediction'}" for name, x in _outcomes(segment).items()
+    )
     voice = f"<v {_cue_text(segment.speaker)}>" if segment.speaker else ""
     lines = [
         f"{_timestamp(segment.start)} --> {_timestamp(segment.end)}",

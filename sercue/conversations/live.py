@@ -13,8 +13,8 @@ from sercue.conversations.conversation import Utterance
 from sercue.cues import Contours, Measurements
 from sercue.storage import limits
 
-LONGEST_UTTERANCE_SECONDS = 8.0  # someone who never pauses still gets a verdict this often
-PAUSE_SECONDS = 0.3  # shorter than in a recording, since every verdict waits for it
+LONGEST_UTTERANCE_SECONDS = 8.0  # someone who never pauses still gets a prediction this often
+PAUSE_SECONDS = 0.3  # shorter than in a recording, since every prediction waits for it
 MOST_WAITING = 2
 _KEPT_SECONDS = LONGEST_UTTERANCE_SECONDS + 1
 _CONTOUR_SECONDS = 2.5

@@ -94,7 +94,7 @@ def _pair(
     obstacles = {
         "with different labels in the two runs": pairs["label"] != pairs["label_before"],
         "with a label that one classifier cannot output": ~pairs["label"].isin(shared),
-        "without a verdict from one classifier": pairs["before"].isna() | pairs["after"].isna(),
+        "without a prediction from one classifier": pairs["before"].isna() | pairs["after"].isna(),
     }
     for reason, hit in obstacles.items():
         counts[reason] = int(hit[pairs.index].sum())

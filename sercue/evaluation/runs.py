@@ -229,7 +229,7 @@ class Run:
                 )
             if unanswered := (~self.answered(classifier)).sum():
                 why = info.why_silent(classifier)
-                lines.append(f"{title} gave no verdict on {unanswered:,} clips: {why}.")
+                lines.append(f"{title} gave no prediction on {unanswered:,} clips: {why}.")
             lines += [f"{title}: {mark}" for mark in info.marks.get(classifier, ())]
         if self.is_labelled and (unlabelled := clips["label"].isna().sum()):
             lines.append(f"Clips without a label, which are not scored: {unlabelled:,}.")

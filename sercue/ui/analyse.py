@@ -1,4 +1,4 @@
-"""The Analyse tab: one clip in, its contours and verdicts out."""
+"""The Analyse tab: one clip in, its contours and predictions out."""
 
 import uuid
 from collections.abc import Iterator
@@ -131,15 +131,15 @@ class AnalyseTab:
             return
         with errors_as_toasts():
             words = checked(typed).strip()
-        if words != (visit.verdict[1].transcript if visit.verdict else ""):
+        if words != (visit.result[1].transcript if visit.result else ""):
             visit.clip = replace(visit.clip, text=words or None)  # an empty box asks Whisper again
         overtaken = visit.claim(self.view)
-        for value, verdict in judge(visit, Choices(*choices)):
+        for value, result in judge(visit, Choices(*choices)):
             if overtaken():
                 break
-            if verdict:
-                visit.verdict = verdict
-                value |= {"verdict": uuid.uuid4().hex, "typed": typed}
+            if result:
+                visit.result = result
+                value |= {"prediction": uuid.uuid4().hex, "typed": typed}
             yield {self.view: value | {"request": visit.request}}
         if overtaken():
             yield gr.skip()  # Gradio would otherwise send the previous value once more

@@ -1,4 +1,4 @@
-"""One analysed clip: contours, gauges, wording, verdicts and prompt. Every tab shows this view."""
+"""One analysed clip: contours, gauges, wording, predictions and prompt. Every tab shows it."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def clip_view_value(
         "description": [[part.text, part.cue] for part in analysis.description.phrases],
         "impression": [[part.text, part.cue] for part in analysis.impression.phrases],
         "prompt": analysis.prompt,
-        **verdicts_value(analysis, classifiers),
+        **outcome_value(analysis, classifiers),
         **contours_value(analysis),
     }
 
@@ -55,8 +55,8 @@ def unknown(name: str) -> Json:
     return {"title": name, "about": "", "combines": False}
 
 
-def verdicts_value(analysis: Analysis, classifiers: dict[str, Json] | None = None) -> Json:
-    """What verdicts.js draws."""
+def outcome_value(analysis: Analysis, classifiers: dict[str, Json] | None = None) -> Json:
+    """What predictions.js draws."""
     known, asked = classifiers or described(), [*analysis.predictions, *analysis.withheld]
     shown = {x: known.get(x) or unknown(x) for x in [*known, *asked] if x in asked}
     return {

@@ -52,8 +52,8 @@ def judge(
     try:
         analyzer = access.analyzer(choices.model)
         request, notes = _request(visit, choices, analyzer)
-        if visit.verdict and visit.verdict[0] is analyzer:
-            revised = _revise(*visit.verdict, request)
+        if visit.result and visit.result[0] is analyzer:
+            revised = _revise(*visit.result, request)
             yield _value(revised, notes), (analyzer, revised)
             return
         measured = analyzer.measure(request)

@@ -33,7 +33,7 @@ class Visit:
     request: int = 0  # the browser's number for the clip, which every answer names
     clip: Request | None = None  # as it arrived, before any choice on the page
     synthetic: bool = False  # an example, so not the visitor's voice
-    verdict: tuple[Analyzer, Analysis] | None = None
+    result: tuple[Analyzer, Analysis] | None = None
     what_if: Analysis | None = None
     jobs: dict[int, object] = field(default_factory=dict)  # the latest, by the view that it draws
     takes: list[Samples] = field(default_factory=list)  # of a calibration in progress
@@ -41,12 +41,12 @@ class Visit:
     def start(self, request: int) -> None:
         """Drop the old clip and its results."""
         self.request, self.jobs = request, {}
-        self.clip = self.verdict = self.what_if = None
+        self.clip = self.result = self.what_if = None
 
     def judged(self) -> tuple[Analyzer, Analysis]:
-        if self.verdict is None:
+        if self.result is None:
             raise SercueError("Record or upload a clip first.")
-        return self.verdict
+        return self.result
 
     def claim(self, view: gr.HTML) -> Callable[[], bool]:
         """Overtake the job that draws `view`. Returns the test of whether this one is overtaken."""
@@ -75,10 +75,10 @@ class Bench:
         js: str | None = None,
     ) -> None:
         """Run `show(visit, *inputs)` at each trigger. The first output is the widget that draws,
-        and it fires `load` whenever it is in sight and behind the verdict."""
+        and it fires `load` whenever it is in sight and behind the prediction."""
 
         def run(visit: Visit, *values: Any) -> Iterator[Update]:
-            if not visit.verdict:
+            if not visit.result:
                 yield gr.skip() if visit.request else self.resend()
                 return
             view, named = outputs[0], {"request": visit.request}

@@ -108,11 +108,11 @@ def _reader(visit: Visit) -> ReadsPrompt:
 def _answer(visit: Visit, original: Analysis, changed: Analysis) -> Json:
     reader = _reader(visit)
     why = changed.withheld.get(reader.name)
-    if visit.verdict and visit.verdict[1] is original:
+    if visit.result and visit.result[1] is original:
         visit.what_if = None if why else changed
     value: Json = {"id": uuid.uuid4().hex}  # so that an equal answer is weighed too
     if why:
-        return value | {"problem": f"{reader.title} gives no verdict. {why}"}
+        return value | {"problem": f"{reader.title} gives no prediction. {why}"}
     return value | {
         "title": reader.title,
         "original": predictions_value(original).get(reader.name),

@@ -7,7 +7,7 @@ import gradio as gr
 
 from sercue.cues import resynthesis
 from sercue.results import Analysis
-from sercue.ui.clip_view import Json, contours_value, verdicts_value
+from sercue.ui.clip_view import Json, contours_value, outcome_value
 from sercue.ui.visit import Bench, Visit, closed_panel
 from sercue.ui.widgets import widget
 
@@ -52,4 +52,4 @@ def compare(
 
 
 def _side(analysis: Analysis) -> Json:
-    return contours_value(analysis) | verdicts_value(analysis)
+    return contours_value(analysis) | outcome_value(analysis)

@@ -9,7 +9,7 @@ from sercue.conversations.conversation import Segment, Span
 from sercue.errors import SercueError
 from sercue.ui import access, loading
 from sercue.ui.calls import Call, Json
-from sercue.ui.clip_view import clip_view_value, verdicts_value
+from sercue.ui.clip_view import clip_view_value, outcome_value
 from sercue.ui.conversations import sessions
 from sercue.ui.conversations.sessions import Session
 from sercue.ui.judging import AUTOMATIC
@@ -107,7 +107,7 @@ def _value(segment: Segment, opened: Session) -> Json:
         "speaker": segment.speaker or "",
         "text": segment.text,
         "pending": not segment.judged,
-        **verdicts_value(segment.analysis),
+        **outcome_value(segment.analysis),
     }
 
 

@@ -25,7 +25,7 @@ class Session:
     pieces: int = 0  # of live sound, heard so far
     viewed: bool = False  # rather than opened only to judge the rest of a folder
     used: float = field(default_factory=time.monotonic)
-    # Two locks, so that listening never waits for a verdict.
+    # Two locks, so that listening never waits for a prediction.
     judging: threading.Lock = field(default_factory=threading.Lock)
     listening: threading.Lock = field(default_factory=threading.Lock)
 

@@ -1,10 +1,10 @@
-// One analysed clip. Its parts are kept between values, so playback survives a new verdict.
+// One analysed clip. Its parts are kept between values, so playback survives a new prediction.
 
 import { contourPlayer } from "./contours.js";
 import { el, fill, problem } from "./elements.js";
 import { gauges } from "./gauges.js";
 import { cueColour } from "./names.js";
-import { classifierColumns, promptDisclosure, verdictHeadline } from "./verdicts.js";
+import { classifierColumns, promptDisclosure, predictionHeadline } from "./predictions.js";
 
 const PROTOCOLS = {
   alone: "with nothing known about how its speaker usually sounds",
@@ -42,11 +42,11 @@ export function clipView(host) {
   const words = el("div", { class: "words" });
   const chart = el("div");
   const voice = el("section", { class: "card stack voice" }, el("div", { class: "heard" }, transport, words), chart);
-  const verdicts = el("section", { class: "card stack verdicts", "aria-live": "polite" });
+  const predictions = el("section", { class: "card stack predictions", "aria-live": "polite" });
   const wordings = el("div", { class: "stack" });
   const prompt = promptDisclosure();
   const readings = el("section", { class: "card stack readings" }, wordings, prompt.node);
-  const view = el("div", { class: "clip-view" }, voice, verdicts, readings);
+  const view = el("div", { class: "clip-view" }, voice, predictions, readings);
   let drawnSound = null;
   let drawnBands = null;
 
@@ -72,14 +72,14 @@ export function clipView(host) {
     chart.replaceChildren(player?.chart ?? el("p", { class: "note" }, "This clip has cues but no audio."));
   }
 
-  function drawVerdicts(clip) {
+  function drawPredictions(clip) {
     const judged = Object.keys(clip.predictions).length > 0;
-    verdicts.setAttribute("aria-busy", clip.pending);
-    verdicts.replaceChildren();
-    fill(verdicts, {}, [
+    predictions.setAttribute("aria-busy", clip.pending);
+    predictions.replaceChildren();
+    fill(predictions, {}, [
       clip.pending && el("p", { class: "waiting" }, clip.progress ?? "Asking the classifiers…"),
       clip.problem && problem(clip.problem),
-      judged && [verdictHeadline(clip), classifierColumns(clip.predictions, clip)],
+      judged && [predictionHeadline(clip), classifierColumns(clip.predictions, clip)],
       clip.flags.map((flag) => el("p", { class: "badge caution flag" }, `⚠ ${flag}`)),
       clip.calibrated && el("p", { class: "note" }, "Calibrated to your voice."),
       (clip.truth || (clip.protocol !== "alone" && !clip.calibrated)) &&
@@ -96,7 +96,7 @@ export function clipView(host) {
     }
     if (view.parentNode !== host) host.replaceChildren(view);
     drawVoice(clip);
-    drawVerdicts(clip);
+    drawPredictions(clip);
     wordings.replaceChildren(
       gauges(clip),
       el(

@@ -18,9 +18,9 @@ export default function mount(widget) {
   onAnswer(widget, "clip", (clip) => {
     drawClip(clip);
     if (clip.readings) element.toggleAttribute("data-measured", true); // so an error leaves the choices
-    if (clip.verdict) {
+    if (clip.prediction) {
       trigger("edit");
-      newRequest("verdict");
+      newRequest("prediction");
     }
     if (!clip.too_long) return;
     const handOver = () => trigger("submit", { ...clip.too_long, request: newRequest("recording") });

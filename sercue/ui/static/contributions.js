@@ -30,7 +30,7 @@ function contribution({ part, support }, widest) {
 
 export default function mount(widget) {
   const { element } = widget;
-  onRequest("verdict", () => element.replaceChildren());
+  onRequest("prediction", () => element.replaceChildren());
   onAnswer(widget, "clip", (value) => {
     if (!value.parts) return element.replaceChildren();
     const widest = Math.max(0.25, ...value.parts.map(({ support }) => Math.abs(support)));

@@ -1,10 +1,10 @@
-// The moments that pushed a KAN's verdict, above the contours, and its weightiest splines.
+// The moments that pushed a KAN's prediction, above the contours, and its weightiest splines.
 
 import { contourPath, contourPlayer } from "./contours.js";
 import { el, svg } from "./elements.js";
 import { emotionColour } from "./names.js";
 import { panelView } from "./panel.js";
-import { verdictLabel } from "./verdicts.js";
+import { predictionLabel } from "./predictions.js";
 
 const STRIP = { title: 24, bars: 76, wordRow: 15, wordRows: 2, letterWidth: 6.6 };
 const CURVE = { width: 160, height: 90, margin: 8 };
@@ -80,7 +80,7 @@ export default function mount(widget) {
           { class: "row" },
           player.button,
           el("h3", {}, `Why ${clip.title} says`),
-          verdictLabel(clip.prediction),
+          predictionLabel(clip.prediction),
         ),
         player.chart,
         el("h3", { class: "eyebrow" }, "The learned curves that mattered most"),

@@ -1,4 +1,4 @@
-// A panel's view of the clip. It fires `load` when it is in sight and has not seen the latest verdict.
+// A panel's view of the clip. It fires `load` when it is in sight and has not seen the latest prediction.
 
 import { el, problem } from "./elements.js";
 import { latestRequest, onAnswer, onRequest } from "./requests.js";
@@ -13,13 +13,13 @@ export function panelView(widget, draw) {
     draw(value?.problem ? null : value);
   }
   function catchUp() {
-    if (!element.clientWidth || loaded === latestRequest("verdict")) return;
-    loaded = latestRequest("verdict");
+    if (!element.clientWidth || loaded === latestRequest("prediction")) return;
+    loaded = latestRequest("prediction");
     trigger("load");
   }
   element.prepend(trouble);
   new ResizeObserver(catchUp).observe(element);
-  onRequest("verdict", catchUp);
+  onRequest("prediction", catchUp);
   onRequest("clip", () => show(null));
   show(null);
   onAnswer(widget, "clip", show);

@@ -13,7 +13,7 @@ const steps = (classifiers) => [
   ],
   [
     "The reasons",
-    "Change a cue, a word or the voice to see what moves the verdict, and find the moments that decided it.",
+    "Change a cue, a word or the voice to see what moves the prediction, and find the moments that decided it.",
   ],
 ];
 const SKETCHES = [

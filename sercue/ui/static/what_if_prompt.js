@@ -3,7 +3,7 @@
 import { el } from "./elements.js";
 import { panelView } from "./panel.js";
 import { onAnswer } from "./requests.js";
-import { probabilityBars, promptDisclosure, verdictLabel } from "./verdicts.js";
+import { probabilityBars, promptDisclosure, predictionLabel } from "./predictions.js";
 
 export default function mount(widget) {
   const { element, trigger } = widget;
@@ -16,7 +16,7 @@ export default function mount(widget) {
     if (!value) return answer.replaceChildren();
     answer.replaceChildren(
       el("h3", { class: "eyebrow" }, `${value.title} would say`),
-      verdictLabel(value.changed),
+      predictionLabel(value.changed),
       probabilityBars(value.changed, { before: value.original }),
       value.original ? el("p", { class: "note" }, "The mark on a bar is the probability for the clip as it is.") : "",
     );

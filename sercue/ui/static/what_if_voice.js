@@ -3,16 +3,16 @@
 import { contourPlayer } from "./contours.js";
 import { el } from "./elements.js";
 import { panelView } from "./panel.js";
-import { classifierColumns } from "./verdicts.js";
+import { classifierColumns } from "./predictions.js";
 
 function side(title) {
-  const [transport, chart, verdicts] = [el("span"), el("div"), el("div", { class: "judged" })];
+  const [transport, chart, predictions] = [el("span"), el("div"), el("div", { class: "judged" })];
   const node = el(
     "div",
     { class: `stack ${title.toLowerCase()}` },
     el("div", { class: "row" }, transport, el("h3", {}, title)),
     chart,
-    verdicts,
+    predictions,
   );
   let drawn = null;
   function draw(clip, other, before) {
@@ -23,7 +23,7 @@ function side(title) {
       transport.replaceChildren(player.button);
       chart.replaceChildren(player.chart);
     }
-    verdicts.replaceChildren(
+    predictions.replaceChildren(
       Object.keys(clip.predictions).length
         ? classifierColumns(clip.predictions, { ...clip, before })
         : el("p", { class: "note" }, "Asking the classifiers…"),

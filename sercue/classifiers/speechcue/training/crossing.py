@@ -1,6 +1,6 @@
 """Crosses one corpus's words with another's voices, since no open corpus has both.
 
-One rule sets every target, with or without earlier turns: plain words leave the verdict to the
+One rule sets every target, with or without earlier turns: plain words leave the prediction to the
 voice, and telling words keep their emotion, less a share for what the voice tells.
 """
 

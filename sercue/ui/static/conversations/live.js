@@ -1,4 +1,4 @@
-// The Live tab: the microphone's samples go up as they come, and contours and verdicts come back.
+// The Live tab: the microphone's samples go up as they come, and contours and predictions come back.
 
 import { serverCalls } from "../calls.js";
 import { contourLane, LANE } from "../contours.js";
@@ -7,7 +7,7 @@ import { el, onWidth, redraw, svg } from "../elements.js";
 import { NO_MICROPHONE, openMicrophone } from "../microphone.js";
 import { clamp, counted } from "../numbers.js";
 import { state } from "../state.js";
-import { classifierColumns, verdictHeadline } from "../verdicts.js";
+import { classifierColumns, predictionHeadline } from "../predictions.js";
 import { conversationBoard, hearingMenus } from "./board.js";
 
 const SHOWN_SECONDS = 10;
@@ -47,7 +47,7 @@ export default function mount(widget) {
     role: "img",
     "aria-label": "Pitch, volume and rate of the last ten seconds",
   });
-  const latest = el("section", { class: "card stack verdicts", "aria-live": "polite" });
+  const latest = el("section", { class: "card stack predictions", "aria-live": "polite" });
   const stage = el("div", { class: "clip-view", hidden: true }, el("section", { class: "card voice" }, scroll), latest);
   const board = conversationBoard(widget, calls, {
     key: "live",
@@ -61,8 +61,8 @@ export default function mount(widget) {
     menus.lock(Boolean(session));
     const idle = session
       ? "The microphone is closed. Start again to add to this transcript."
-      : "Speak freely. Each utterance gets its verdicts as soon as you pause.";
-    const doing = listening ? "Listening. Pause briefly for each verdict." : idle;
+      : "Speak freely. Each utterance gets its predictions as soon as you pause.";
+    const doing = listening ? "Listening. Pause briefly for each prediction." : idle;
     const text = skipped ? `${doing} ${counted(skipped, "utterance")} skipped to keep up.` : doing;
     if (hint.textContent !== text) hint.textContent = text;
   }
@@ -90,10 +90,10 @@ export default function mount(widget) {
       segment
         ? [
             el("p", { class: "transcript" }, `“${segment.text}”`),
-            verdictHeadline(segment),
+            predictionHeadline(segment),
             classifierColumns(segment.predictions, segment),
           ]
-        : el("p", { class: "waiting" }, "The verdicts appear here."),
+        : el("p", { class: "waiting" }, "The predictions appear here."),
     );
   }
 

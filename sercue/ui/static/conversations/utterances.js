@@ -15,7 +15,7 @@ function outcome(segment, name) {
     { class: "heard-as", title: classifierName(name, segment) },
     prediction
       ? [prediction.label && emotionName(prediction.label), ratings]
-      : el("span", { class: "note", title: segment.withheld[name] }, "no verdict"),
+      : el("span", { class: "note", title: segment.withheld[name] }, "no prediction"),
   );
 }
 

@@ -6,7 +6,7 @@ import { el, icon } from "../elements.js";
 import { classifierName, emotionColour, emotionName } from "../names.js";
 import { counted, decimal, percent, signed } from "../numbers.js";
 import { state } from "../state.js";
-import { shareOf } from "../verdicts.js";
+import { shareOf } from "../predictions.js";
 import { place, shownRun } from "./place.js";
 import { lookUp } from "./tab.js";
 
@@ -19,7 +19,7 @@ function comparison({ label, predicted, rated, rating }) {
 
 // One line of a list of clips.
 export function clipLine(clip, onclick, figure = clip.confidence) {
-  const sure = figure == null ? clip.label && !clip.answered && "no verdict" : percent(figure);
+  const sure = figure == null ? clip.label && !clip.answered && "no prediction" : percent(figure);
   const aside = "rating" in clip ? signed(clip.rating - clip.rated, 2) : sure;
   const { label, flagged, note } = state.unsaved.marksOf(place.run, clip.id);
   const pending = state.unsaved.waiting(place.run, clip.id).length > 0;

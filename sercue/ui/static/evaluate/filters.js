@@ -72,7 +72,7 @@ export function selectionTitle(filter) {
   if (truth && predicted)
     return [emotionName(truth), " taken for ", emotionName(predicted), ` by ${classifierName(classifier)}`];
   if (change) return `What ${classifierName(classifier)} ${change === "fixed" ? "fixed" : "broke"}`;
-  if (unanswered) return `No verdict from ${classifierName(classifier)}`;
+  if (unanswered) return `No prediction from ${classifierName(classifier)}`;
   if (region) return "Selected on the map";
   const titles = {
     any: "Mistakes of any classifier",
@@ -151,7 +151,7 @@ export function finerFilters(run, refine) {
       { class: "row" },
       classifiers.length > 1 && classifiers.map(isRight),
       run.answering.length > 1 && tick("The classifiers disagree", "disagree"),
-      (filter.unanswered || run.unanswered[filter.classifier] > 0) && tick("No verdict", "unanswered"),
+      (filter.unanswered || run.unanswered[filter.classifier] > 0) && tick("No prediction", "unanswered"),
       tick("Annotated", "annotated"),
     ),
   ];

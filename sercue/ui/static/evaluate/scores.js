@@ -131,7 +131,7 @@ export function scoresPanel({ onpick, onchange, ontrain }) {
     const trainable = ontrain && settings.corpus && state.offer.classifiers[classifier]?.in_model;
     return [
       unanswered[classifier] > 0 && [
-        `Not scored: ${counted(unanswered[classifier], "clip")} on which it gave no verdict. `,
+        `Not scored: ${counted(unanswered[classifier], "clip")} on which it gave no prediction. `,
         link("Show them", classifier, () => onpick({ classifier, unanswered: true })),
       ],
       missing.length > 0 && [

@@ -31,8 +31,8 @@ export function setupPanel({ start, onchange }) {
   });
   const tablePicker = el("input", {
     type: "file",
-    class: "predictions",
-    accept: ".csv,.tsv,.xlsx,.parquet",
+    class: "tables",
+    accept: ".csv,.tsv,.xlsx,.jsonl,.parquet",
     multiple: true,
     hidden: true,
     onchange: addTables,

@@ -1,4 +1,4 @@
-// The classifiers' predictions side by side, under the leading verdict.
+// The classifiers' predictions side by side, under the leading prediction.
 
 import { el } from "./elements.js";
 import { classifierName, emotionColour, emotionDot, emotionName } from "./names.js";
@@ -60,10 +60,10 @@ function ratingList(ratings = {}, rated = {}) {
   return rows.length > 0 && el("dl", { class: "ratings" }, rows);
 }
 
-export const verdictLabel = (prediction) =>
+export const predictionLabel = (prediction) =>
   el(
     "p",
-    { class: "verdict" },
+    { class: "prediction" },
     emotionDot(prediction.label),
     el("b", {}, prediction.label),
     prediction.unsure && el("span", { class: "badge" }, "unsure"),
@@ -75,10 +75,11 @@ export function classifierColumns(predictions, { classifiers, compared, withheld
   const labels = all.length <= MOST_BARS ? all : undefined;
   function outcome(name) {
     const prediction = predictions[name];
-    if (!prediction) return [el("p", { class: "verdict" }, "No verdict"), el("p", { class: "note" }, withheld[name])];
+    if (!prediction)
+      return [el("p", { class: "prediction" }, "No prediction"), el("p", { class: "note" }, withheld[name])];
     const bars = prediction.label && probabilityBars(prediction, { labels, before: before[name] });
     return [
-      bars ? verdictLabel(prediction) : el("p", { class: "verdict" }, "Ratings"),
+      bars ? predictionLabel(prediction) : el("p", { class: "prediction" }, "Ratings"),
       el("div", { class: "stack" }, bars, ratingList(prediction.ratings, rated)),
     ];
   }
@@ -107,16 +108,16 @@ function agreementBadge({ predictions, compared }) {
 }
 
 // A headline that leads with no label: voice and words disagree, or the evidence is thin.
-function openVerdict({ text, voice, words }, prediction) {
+function openPrediction({ text, voice, words }, prediction) {
   const labels = (voice ? [voice, words] : ranked(prediction).slice(0, 2)).filter(
     (label) => shareOf(prediction, label) !== undefined,
   );
   const item = (label) => el("span", {}, emotionName(label), ` ${percent(shareOf(prediction, label))}`);
-  return [el("p", { class: "verdict open" }, text), el("p", { class: "row note likeliest" }, labels.map(item))];
+  return [el("p", { class: "prediction open" }, text), el("p", { class: "row note likeliest" }, labels.map(item))];
 }
 
 // `lead` names the classifier to put first. A run is scored by the top label, so `truth` shows it.
-export function verdictHeadline(clip) {
+export function predictionHeadline(clip) {
   const { predictions, headline, truth, lead, leading } = clip;
   const names = Object.keys(predictions);
   const name = [lead, leading, ...names.filter((other) => predictions[other].label), ...names].find((other) =>
@@ -126,7 +127,7 @@ export function verdictHeadline(clip) {
   const prediction = predictions[name];
   const open = !truth && !lead && headline && !headline.label;
   const outcome = prediction.label
-    ? [verdictLabel(prediction), el("span", { class: "confidence" }, percent(shareOf(prediction, prediction.label)))]
+    ? [predictionLabel(prediction), el("span", { class: "confidence" }, percent(shareOf(prediction, prediction.label)))]
     : ratingList(prediction.ratings, clip.rated);
   const mark = prediction.label && (truth === prediction.label ? "✓ " : "✗ ");
   return el(
@@ -135,13 +136,13 @@ export function verdictHeadline(clip) {
     el(
       "div",
       { class: "row" },
-      el("h2", { class: "eyebrow" }, `${classifierName(name, clip)} verdict`),
+      el("h2", { class: "eyebrow" }, `${classifierName(name, clip)} prediction`),
       prediction.label && !(open && headline.voice) && agreementBadge(clip),
     ),
     el(
       "div",
       { class: open ? "" : "row", "data-classifier": !clip.compared.includes(name) && name },
-      open ? openVerdict(headline, prediction) : outcome,
+      open ? openPrediction(headline, prediction) : outcome,
     ),
     truth && el("p", { class: "truth" }, mark, "The corpus says ", el("b", {}, emotionName(truth))),
   );
