@@ -176,6 +176,14 @@ def test_a_classifier_cannot_take_a_columns_name(table, name):
         sercue.evaluate(table, predictions={name: guesses})
 
 
+def test_one_shared_label_is_no_perfect_score(table, tmp_path):
+    own = pd.read_csv(table).assign(label=["sad", "sad", "gereizt"])
+    own.to_csv(tmp_path / "own.csv", index=False)
+    run = sercue.evaluate(tmp_path / "own.csv", classifiers=["whisper_kan"])
+    assert len(run.outputs("whisper_kan")) == 6
+    assert run.probabilities("whisper_kan")["sad"].max() < 1
+
+
 def test_merged_labels_add_up_their_probabilities(analyzer):
     whole = sercue.analyze(TIMETABLE).predictions["speechcue"].probabilities
     merged = sercue.analyze(TIMETABLE, labels="up=happy+excited,down=sad").predictions["speechcue"]

@@ -109,7 +109,10 @@ def _as_asked(clip: Analysis, classifiers: Mapping[str, Classifier]) -> Analysis
             continue
         prediction = prediction.merged(request.merges)
         if request.labels and classifiers[name].renormalises:
-            prediction = prediction.restricted(request.labels)
+            restricted = prediction.restricted(request.labels)
+            # Left with one of a corpus's labels, it could never be wrong.
+            if len(restricted.probabilities) != 1 or request.clip_id is None:
+                prediction = restricted
         if prediction.probabilities or prediction.ratings:
             kept[name] = prediction
         else:

@@ -98,11 +98,11 @@ def _obstacle(corpus: Corpus, classifier: Classifier) -> str | None:
 
 
 def _outputs(corpus: Corpus, classifier: Classifier) -> tuple[str, ...]:
-    """The labels among which it chooses: the corpus's, as far as it has them."""
+    """The labels among which it chooses: the corpus's, as far as it has two or more."""
     merges = _merges(corpus)
     own = {merges.get(label, label) for label in classifier.labels}
     shared = tuple(label for label in corpus.labels if label in own)
-    if corpus.labels and (classifier.renormalises or not shared):
+    if corpus.labels and (not shared or (classifier.renormalises and len(shared) > 1)):
         return shared
     return (*shared, *ordered(own.difference(shared)))
 
