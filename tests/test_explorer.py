@@ -202,7 +202,9 @@ def test_annotations_from_two_tabs_correct_undo_and_import(page, server, run, tm
     expect(accuracy).to_have_text(f"{100 * right / 120:.1f}")
     assert Annotations().get(run, clip["id"]) == Annotation()
 
-    page.locator("#evaluate input[type=file]").set_input_files(tmp_path / "saved.parquet")
+    page.locator("#evaluate input[type=file]:not(.tables)").set_input_files(
+        tmp_path / "saved.parquet"
+    )
     expect(page.locator(".notice")).to_contain_text("Imported annotations for 1 clip.")
     expect(page.get_by_label("Note", exact=True)).to_have_value(both.note)
     assert Annotations().get(run, clip["id"]) == both

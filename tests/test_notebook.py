@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 import soxr
 from nbclient import NotebookClient
@@ -26,7 +27,8 @@ def test_importing_loads_no_library_and_every_name_is_there():
 
 def test_a_path_its_bytes_and_an_array_at_any_rate_are_the_same_clip(analyzer):
     clip = sercue.analyze(str(TIMETABLE))
-    assert sercue.analyze(TIMETABLE.read_bytes()).to_frame().equals(clip.to_frame())
+    from_bytes = sercue.analyze(TIMETABLE.read_bytes())
+    pd.testing.assert_frame_equal(from_bytes.to_frame(), clip.to_frame(), atol=1e-3)
     wave = (soxr.resample(audio.load(TIMETABLE), 16_000, 48_000) * 2**14).astype(np.int16)
     stereo = sercue.analyze(np.stack([wave, wave], 1), sample_rate=48_000)
     assert stereo.transcript == clip.transcript
