@@ -39,7 +39,8 @@ def trained(study: Study, row: Row, seed: int) -> list[Classifier]:
 class EncoderBaseline(Classifier):
     def __init__(self, row: Row, labels: Sequence[str], settings: Settings, seed: int) -> None:
         self.name, self.title = ("encoder_llm" if row.bridge else "encoder"), row.title
-        self.labels, self.needs = labels, ("sound", "words") if row.bridge else ("sound",)
+        self.labels = tuple(labels)
+        self.needs = ("sound", "words") if row.bridge else ("sound",)
         self.row, self.settings = row, settings
         self.options = options = replace(settings.training, seed=seed)
         encoder = SpeechEncoder(settings.encoder, frozen=row.frozen, depth=settings.encoder_depth)

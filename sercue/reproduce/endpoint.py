@@ -34,7 +34,7 @@ class Served(Classifier):
     name, title, needs = SpeechCueLlm.name, SpeechCueLlm.title, SpeechCueLlm.needs
 
     def __init__(self, endpoint: Endpoint, labels: Sequence[str]) -> None:
-        self.endpoint, self.labels = endpoint, labels
+        self.endpoint, self.labels = endpoint, tuple(labels)
 
     def predict(self, clips: Sequence[Analysis]) -> list[Prediction | Abstention]:
         prompts = [

@@ -24,7 +24,7 @@ from sercue.cues import Thresholds
 from sercue.errors import SercueError
 from sercue.reproduce.rows import Row
 from sercue.reproduce.settings import Settings
-from sercue.results import Analysis, Failure, Need, Progress, Request
+from sercue.results import Analysis, Failure, Progress, Request
 from sercue.runtime import processes
 from sercue.training import TrainingOptions, data
 
@@ -134,7 +134,7 @@ class Study:
     def parts(self) -> Iterable[pd.DataFrame]:
         return self.material.train, self.material.validation, self.split.test
 
-    def _requests(self, clips: pd.DataFrame, row: Row, needs: tuple[Need, ...]) -> list[Request]:
+    def _requests(self, clips: pd.DataFrame, row: Row, needs: tuple[str, ...]) -> list[Request]:
         if not row.words:
             clips = clips.assign(text="", dialogue=None)
         requests = protocols.requests_for(
