@@ -83,7 +83,7 @@ def accuracy(pairs: Sequence[tuple[str, Analysis]]) -> dict[str, str]:
 
 
 def ordinary(title: str, results: Sequence[Analysis]) -> Rows:
-    """No verdict counts as a wrong one."""
+    """No prediction counts as a wrong one."""
     results = [found for found in results if isinstance(found, Analysis)]
     yield (
         f"{title}, {len(results)} clips, called neutral",
@@ -263,7 +263,10 @@ def unchanged(analyzer: Analyzer, corpora: Path, changes: dict, words: bool) -> 
         ]
         if not words:
             both = [same["speechcue"], same["whisper_kan"], cues]
-            same |= {"categories": cues, "both verdicts and those": np.all(both, axis=0).tolist()}
+            same |= {
+                "categories": cues,
+                "both predictions and those": np.all(both, axis=0).tolist(),
+            }
         yield f"unchanged by {name}, {len(pairs)} clips", {n: share(s) for n, s in same.items()}
 
 
