@@ -187,12 +187,13 @@ def test_training_stopped_at_any_write_leaves_the_old_model_whole(
 def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
     source, home, tmp_path, monkeypatch
 ):
-    """Six clips with no speaker, text, gender or split."""
+    """Six clips with no speaker, text, gender or split, whose labels begin with one token."""
+    names = {"angry": "very hot", "sad": "very low"}
     for clip in source[1].train.groupby("label").head(3).itertuples():
-        (tmp_path / "clips" / clip.label).mkdir(parents=True, exist_ok=True)
-        shutil.copy(clip.path, tmp_path / "clips" / clip.label)
+        (folder := tmp_path / "clips" / names[clip.label]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(clip.path, folder)
     words = ["train", str(tmp_path / "clips"), "--out", str(tmp_path / "model")]
-    words += ["--whisper", TINY.whisper, "--epochs", "1"]
+    words += ["--whisper", TINY.whisper, "--epochs", "1", "--labels", "very hot,very low"]
 
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -204,7 +205,7 @@ def test_a_bare_corpus_trains_both_and_a_late_stop_keeps_the_adapter(
     draw = crossing.draw
     monkeypatch.setattr(crossing, "draw", interrupt)  # no epoch is trained again
     assert main(words) == 0
-    assert Analyzer(tmp_path / "model").classifiers["combined"].labels == ("angry", "sad")
+    assert Analyzer(tmp_path / "model").classifiers["combined"].labels == tuple(names.values())
     assert not list(home.glob("checkpoints/*"))
 
     monkeypatch.setattr(crossing, "draw", draw)

@@ -22,7 +22,7 @@ from sercue.corpora.files import first_audio, subfolders, unquoted
 from sercue.corpora.listing import assemble
 from sercue.corpora.sidecars import Sidecars
 from sercue.errors import SercueError
-from sercue.labels import merged_labels, parse_labels
+from sercue.labels import label_name, merged_labels, parse_labels
 
 __all__ = ["Corpus", "find_corpora", "open_corpus"]
 
@@ -100,6 +100,8 @@ def _locate(path: Path, asked: tuple[str, ...]) -> tuple[Path, ModuleType]:
             f"Found no corpus in {path}. Expected IEMOCAP, MELD, CREMA-D, RAVDESS, EmoDB, Parquet "
             "files, a folder per label, a table with the columns file and label, or recordings."
         )
+    if any(x.parent == path and label_name(x.name) in asked for x in found):
+        return path, folders  # a published corpus's clips, sorted under the user's own labels
     # Only the user's pointing at them tells `anna` and `ben` from two corpora.
     parents = {corpus.parent for corpus in found}
     if len(parents) > 1:
