@@ -48,3 +48,12 @@ def shown(bars):
     """The probabilities printed beside the bars."""
     rows = [row.split() for row in bars.locator("li[data-label]").all_inner_texts()]
     return {label: int(share[:-1]) / 100 for label, share in rows if share.endswith("%")}
+
+
+def drag_the_first_end(page, view):
+    grip = view.locator(".grip[data-edge=end] .reach").first
+    grip.hover()
+    box = grip.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 36, box["y"] + 50, steps=3)
+    page.mouse.up()

@@ -6,7 +6,7 @@ import parselmouth
 import pytest
 import soundfile
 from axe_playwright_python.sync_playwright import Axe
-from page_steps import open_tab, upload_recording, wait_for_utterances
+from page_steps import drag_the_first_end, open_tab, upload_recording, wait_for_utterances
 from parselmouth.praat import call
 from playwright.sync_api import expect
 from signals import dialogue, line, noise, silence
@@ -214,12 +214,7 @@ def test_the_waveform_is_edited_and_outlives_a_restart(page, tmp_path):
     expect_regions(2)
     first, second = spans()
 
-    grip = view.locator(".grip[data-edge=end] .reach").first
-    grip.hover()
-    box = grip.bounding_box()
-    page.mouse.down()
-    page.mouse.move(box["x"] + 36, box["y"] + 50, steps=3)
-    page.mouse.up()
+    drag_the_first_end(page, view)
     expect(view.locator(".opened .flag")).to_contain_text(["boundaries were changed"])
     assert spans()[0][0] == first[0] and first[1] < spans()[0][1] and spans()[1] == second
 

@@ -4,7 +4,7 @@ import zipfile
 
 from axe_playwright_python.sync_playwright import Axe
 from browser_fixtures import visiting
-from page_steps import open_tab, wait_for_utterances
+from page_steps import drag_the_first_end, open_tab, wait_for_utterances
 from playwright.sync_api import expect
 from rated_runs import join_dialogues
 
@@ -93,12 +93,7 @@ def tell_two_voices_apart(page, folder):
 
 def move_the_first_boundary(page):
     view = open_tab(page, "Conversation")
-    grip = view.locator(".grip[data-edge=end] .reach").first
-    grip.hover()
-    box = grip.bounding_box()
-    page.mouse.down()
-    page.mouse.move(box["x"] + 36, box["y"] + 50, steps=3)
-    page.mouse.up()
+    drag_the_first_end(page, view)
     expect(view.locator(".opened .flag")).to_contain_text(["boundaries were changed"])
     wait_for_utterances(view, 3)
 

@@ -71,6 +71,11 @@ class Model:
         return cache.key(self.thresholds, self.whisper_kan, self.speechcue, self.combined)
 
     @property
+    def is_listed(self) -> bool:
+        """Whether its name alone opens it."""
+        return list_models().get(self.name) == self.folder
+
+    @property
     def encoder(self) -> EncoderSettings:
         return self.whisper_kan.encoder
 

@@ -5,7 +5,7 @@ Heavy libraries are imported inside `run`, so that `sercue --help` is instant.
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tqdm import tqdm
@@ -28,6 +28,11 @@ def progress_bars() -> Callable[[str, int, int], None]:
             bars.pop(stage).close()
 
     return show
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"sercue: {note}", file=sys.stderr)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sercue.commands import add_model_arguments, progress_bars
+from sercue.commands import add_model_arguments, print_notes, progress_bars
 from sercue.errors import SercueError
 from sercue.storage.limits import MAX_SPEAKERS
 
@@ -77,8 +77,7 @@ def run(args: argparse.Namespace) -> int:
     if args.calibration:
         calibration = Calibration.from_json(args.calibration.read_bytes())
         options = calibration.apply(options, analyzer)
-        for note in calibration.notes:
-            print(f"sercue: {note}", file=sys.stderr)
+        print_notes(calibration.notes)
 
     status = 0
     for name in args.files:
@@ -106,7 +105,6 @@ def run(args: argparse.Namespace) -> int:
 def _analyze_folder(
     path: str, args: argparse.Namespace, analyzer: "Analyzer", options: "Request"
 ) -> int:
-    from sercue.classifiers.models import list_models
     from sercue.conversations import folder
 
     model, status = analyzer.model, 0
@@ -115,7 +113,7 @@ def _analyze_folder(
         analyzer,
         {"two_speakers": args.two_speakers, "speakers": args.speakers},
         args.calibration and args.calibration.read_bytes(),
-        model=model.name if list_models().get(model.name) == model.folder else str(model.folder),
+        model=model.name if model.is_listed else str(model.folder),
         language=args.language,
         label_set=args.labels,
         group=args.group,

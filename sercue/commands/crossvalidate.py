@@ -9,6 +9,7 @@ from sercue.commands import (
     add_labels_argument,
     add_open_argument,
     positive,
+    print_notes,
     progress_bars,
 )
 from sercue.commands._training import add_training_arguments, training_options
@@ -34,8 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from sercue.corpora import open_corpus
 
     corpus = open_corpus(args.path, args.labels)
-    for note in corpus.notes:
-        print(f"sercue: {note}", file=sys.stderr)
+    print_notes(corpus.notes)
 
     from sercue.evaluation import crossvalidation
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from sercue.commands import (
     add_labels_argument,
     add_model_arguments,
     add_open_argument,
+    print_notes,
     progress_bars,
 )
 from sercue.errors import SercueError
@@ -46,8 +46,7 @@ def run(args: argparse.Namespace) -> int:
     from sercue.corpora import open_corpus
 
     corpus = open_corpus(args.path, args.labels)
-    for note in corpus.notes:
-        print(f"sercue: {note}", file=sys.stderr)
+    print_notes(corpus.notes)
 
     from sercue.analysis import Analyzer
     from sercue.evaluation import runner, store

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sercue.commands import above_zero, add_labels_argument, progress_bars
+from sercue.commands import above_zero, add_labels_argument, print_notes, progress_bars
 from sercue.commands._training import add_training_arguments, training_options
 from sercue.errors import SercueError
 
@@ -52,8 +52,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         several = len(args.paths) > 1
         corpora = [open_corpus(path, args.labels, lacking_ok=several) for path in args.paths]
-    for note in (note for corpus in corpora for note in corpus.notes):
-        print(f"sercue: {note}", file=sys.stderr)
+    print_notes(note for corpus in corpora for note in corpus.notes)
     sources = [(c, make_split(c, args.split if c is corpora[0] else None)) for c in corpora]
     if args.speakers:
         from sercue.conversations.diarisation.training import train_projection

@@ -10,7 +10,6 @@ import pandas as pd
 
 from sercue.analysis import Analyzer
 from sercue.classifiers.interface import Classifier
-from sercue.classifiers.models import list_models
 from sercue.classifiers.training_record import Familiarity
 from sercue.corpora import Corpus
 from sercue.errors import SercueError
@@ -52,10 +51,9 @@ class Lineup:
         from sercue.runtime import precision
 
         model, chosen = self.analyzer.model, self.classifiers
-        is_listed = list_models().get(model.name) == model.folder
         return {
             "model": model.name,
-            "model_folder": None if is_listed else str(model.folder),
+            "model_folder": None if model.is_listed else str(model.folder),
             "precision": precision.choose(self.analyzer.listener.precision),
             "asked_precision": self.analyzer.listener.precision,
             "outputs": {x.name: _outputs(self.corpus, x) for x in chosen},

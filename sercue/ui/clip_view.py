@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sercue import audio, cues
+from sercue.corpora import Corpus
+from sercue.errors import SercueError
+from sercue.storage import limits
 from sercue.ui import access
 
 if TYPE_CHECKING:
@@ -98,10 +101,8 @@ def contours_value(analysis: Analysis) -> Json:
     if contours is None or speech is None:
         return value
     step = len(contours.times) // CHART_POINTS + 1
-    # The sound travels inside the value, so it never has a URL that someone else could open.
-    sound = base64.b64encode(audio.to_wav(speech.samples)).decode()
     return value | {
-        "sound": f"data:audio/wav;base64,{sound}",
+        "sound": sound_url(audio.to_wav(speech.samples)),
         "seconds": len(speech.samples) / audio.SAMPLE_RATE,
         "contours": {
             "times": numbers(contours.times[::step]),
@@ -111,6 +112,18 @@ def contours_value(analysis: Analysis) -> Json:
             "syllables": numbers(contours.syllables),
         },
     }
+
+
+def sound_url(wav: bytes) -> str:
+    """The sound travels inside the answer, so it has no address that someone else could open."""
+    return f"data:audio/wav;base64,{base64.b64encode(wav).decode()}"
+
+
+def sound_of(corpus: Corpus | None, clip_id: str) -> bytes:
+    """A clip or a dialogue's turn, as a WAV file."""
+    if (source := corpus.audio(clip_id) if corpus else None) is None:
+        raise SercueError(f"The corpus has no audio for {clip_id}.")
+    return audio.to_wav(audio.load(source, max_seconds=limits.MAX_CORPUS_CLIP_SECONDS))
 
 
 def numbers(values: Any) -> list[float | None]:

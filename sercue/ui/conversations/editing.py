@@ -10,6 +10,7 @@ from sercue import audio
 from sercue.storage.limits import MAX_SPEAKERS
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
+from sercue.ui.clip_view import sound_url
 from sercue.ui.conversations import segments, sessions
 from sercue.ui.judging import chosen_language
 
@@ -36,10 +37,9 @@ def waveform(visitor: str, session: str) -> Json:
 
 
 def stretch(visitor: str, session: str, start: Time, end: Time) -> Json:
-    """The sound travels inside the answer, so it never has a URL that someone else could open."""
     sound = sessions.get(session, visitor).editor.sound
     samples = sound.cut((start, min(end, start + MOST_PLAYED_SECONDS)))
-    return {"sound": f"data:audio/wav;base64,{base64.b64encode(audio.to_wav(samples)).decode()}"}
+    return {"sound": sound_url(audio.to_wav(samples))}
 
 
 def recut(

@@ -1,21 +1,17 @@
 """The clips that a visitor has selected, and the one that is open."""
 
-import base64
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from sercue import audio
 from sercue.corpora import Corpus
-from sercue.errors import SercueError
 from sercue.evaluation import compare, queries, reopen
 from sercue.evaluation.runs import DIMENSIONS, RATED_PREFIX, UNREAD, Run
-from sercue.storage import limits
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
-from sercue.ui.clip_view import clip_view_value
+from sercue.ui.clip_view import clip_view_value, sound_of, sound_url
 from sercue.ui.evaluate.shown_run import ShownRun, classifiers_of
 from sercue.whisper import language
 
@@ -90,10 +86,7 @@ def open_clip(visitor: str, run: ShownRun, clip: str, classifier: str) -> Json:
 
 def turn_sound(visitor: str, run: ShownRun, turn: str) -> Json:
     corpus = access.corpus_of(access.run(run.id, visitor))
-    if (source := corpus.audio(turn) if corpus else None) is None:
-        raise SercueError(f"The corpus has no audio for {turn}.")
-    sound = audio.to_wav(audio.load(source, max_seconds=limits.MAX_CORPUS_CLIP_SECONDS))
-    return {"sound": f"data:audio/wav;base64,{base64.b64encode(sound).decode()}"}
+    return {"sound": sound_url(sound_of(corpus, turn))}
 
 
 def select(visitor: str, run: ShownRun, selection: Selection) -> tuple[Run, pd.DataFrame]:

@@ -20,13 +20,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from sercue import audio
 from sercue.annotation import ratings, tasks
 from sercue.annotation.clips import TaskClips, clips_of
-from sercue.corpora import Corpus
 from sercue.errors import SercueError
 from sercue.storage import limits
 from sercue.ui import access, scripts, theme
+from sercue.ui.clip_view import sound_of
 from sercue.ui.rating import reach
 from sercue.ui.vocabulary import VOCABULARY
 
@@ -173,9 +172,3 @@ def _earlier_turns(seat: Seat, clip: pd.Series) -> list[dict[str, Any]]:
 def _sound(seat: Seat) -> bytes:
     """Encoded anew, so that no tag of the file comes along."""
     return sound_of(reach.corpus_of(seat.clips), seat.clip()["id"])
-
-
-def sound_of(corpus: Corpus, clip_id: str) -> bytes:
-    if (source := corpus.audio(clip_id)) is None:
-        raise SercueError(f"The corpus has no audio for {clip_id}.")
-    return audio.to_wav(audio.load(source, max_seconds=limits.MAX_CORPUS_CLIP_SECONDS))

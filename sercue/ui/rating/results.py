@@ -1,6 +1,5 @@
 """Agreement, and the clips behind it: of a task for its owner, of a corpus's votes for anyone."""
 
-import base64
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
@@ -14,8 +13,8 @@ from sercue.evaluation.runs import Run
 from sercue.labels import ordered
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
+from sercue.ui.clip_view import sound_of, sound_url
 from sercue.ui.rating import reach
-from sercue.ui.rating.rater import sound_of
 
 PAGE_SIZE = 20
 
@@ -100,7 +99,7 @@ def rated_sound(visitor: str, source: Source, clip: str) -> Json:
         corpus = found
     else:
         raise SercueError("The audio of this run is not here.")
-    return {"sound": f"data:audio/wav;base64,{base64.b64encode(sound_of(corpus, clip)).decode()}"}
+    return {"sound": sound_url(sound_of(corpus, clip))}
 
 
 @lru_cache(maxsize=2)
