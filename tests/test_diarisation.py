@@ -9,7 +9,9 @@ from sercue.conversations.conversation import Utterance
 from sercue.conversations.diarisation import Diariser
 from sercue.conversations.diarisation.clustering import cluster
 from sercue.conversations.diarisation.projection import FILE, SHIPPED, Projection
-from sercue.conversations.diarisation.training import fit
+from sercue.conversations.diarisation.training import _some_of_each_speaker, fit
+from sercue.corpora import open_corpus
+from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
 
 
@@ -95,3 +97,9 @@ def test_a_damaged_projection_is_named(tmp_path):
     (tmp_path / FILE).write_bytes(SHIPPED.read_bytes()[:5000])
     with pytest.raises(SercueError, match=f"{FILE} is damaged"):
         Projection.load(tmp_path / FILE)
+
+
+def test_voices_are_never_learnt_from_test_clips(corpora):
+    corpus = open_corpus(corpora / "crema-d")
+    clips = _some_of_each_speaker(corpus, make_split(corpus, "all"))
+    assert set(clips["split"]) == {"train", "validation"}

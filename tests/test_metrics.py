@@ -69,7 +69,8 @@ def test_a_label_that_a_classifier_cannot_output_is_reported_and_is_no_error():
     scores = metrics.score(run, "whisper_kan")
     assert (scores.accuracy, scores.unscored, scores.clips) == (1, beyond, 240 - beyond)
     assert not run.wrong("whisper_kan").any()
-    assert any("cannot output excited, frustrated" in x for x in run.caveats())
+    assert any("Whisper-KAN cannot output excited, frustrated" in x for x in run.caveats())
+    assert not any("cannot output" in x for x in run.caveats(but=["whisper_kan"]))
     assert metrics.score(run, "speechcue").clips == 240
 
 

@@ -1,6 +1,6 @@
 """A run: what was evaluated and how, with one row for each clip."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -193,8 +193,11 @@ class Run:
         outputs, present = self.outputs(classifier), self.clips["label"].dropna().unique()
         return tuple(sorted(set(present) - set(outputs))) if outputs else ()
 
-    def caveats(self, classifiers: Sequence[str] = ()) -> list[str]:
-        """What a reader must know before quoting these classifiers' scores, or the whole run's."""
+    def caveats(self, classifiers: Sequence[str] = (), *, but: Collection[str] = ()) -> list[str]:
+        """What a reader must know before quoting these classifiers' scores, or the whole run's.
+
+        What concerns only the classifiers in `but` is left out.
+        """
         info, clips = self.info, self.clips
         meaning = _PROTOCOL_MEANINGS.get(info.protocol)
         lines = [f"Protocol {info.protocol}" + (f": {meaning}." if meaning else "."), info.note]
@@ -218,8 +221,9 @@ class Run:
             lines += [
                 f"{info.title_of(name)} is unavailable: {why}."
                 for name, why in info.unavailable.items()
+                if name not in but
             ]
-        for classifier in classifiers or info.classifiers:
+        for classifier in (x for x in classifiers or info.classifiers if x not in but):
             title = info.title_of(classifier)
             if missing := self.missing_labels(classifier):
                 lines.append(

@@ -101,6 +101,7 @@ def _some_of_each_speaker(corpus: Corpus, split: Split) -> pd.DataFrame:
     if not corpus.has_audio:
         raise SercueError(f"{corpus.name} has a cue table and no audio.")
     clips = split.test if split.name in ("all", "train") else split.train
+    clips = clips[clips["split"] != "test"]
     return clips.sample(frac=1, random_state=0).groupby("speaker").head(CLIPS_PER_SPEAKER)
 
 

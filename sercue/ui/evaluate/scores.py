@@ -134,9 +134,7 @@ def _folds(run: Run, classifier: str) -> Json:
 def _general_caveats(run: Run) -> list[str]:
     """What concerns one classifier is said on its card, where it has one."""
     carded = run.scored_classifiers and (*run.scored_classifiers, *run.info.unavailable)
-    endings = (":", " cannot output", " gave no prediction", " is unavailable")
-    starts = tuple(name + ending for name in carded for ending in endings)
-    return [line for line in run.caveats() if not line.startswith(starts)]
+    return run.caveats(but=carded)
 
 
 def _categories(run: Run, cue: str) -> list[str]:
