@@ -121,9 +121,9 @@ def test_late_answers_do_not_draw(page, server, home):
     with answered_late(page, "open_clip", "annotation") as wait:
         page.locator(f'.listing [data-clip="{happy[4]}"]').click()
         wait()
-        page.keyboard.type("fkj")
-        expect_saved(page)
-        page.keyboard.press("k")
+        page.keyboard.press("f")
+        expect_saved(page)  # before moving on, since "Saved" is said of the open clip alone
+        page.keyboard.type("kjk")
         expect_open(page, happy[3])
     assert page.locator(".opened").get_attribute("data-opened") == happy[3]
     expect(page.locator(".listing .marks", has_text="⚑")).to_have_count(1)
