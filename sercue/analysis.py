@@ -97,10 +97,28 @@ class Analyzer:
 
     def classify(self, analysis: Analysis) -> Analysis:
         """Add the transcript and the predictions."""
-        (result,) = self._complete([analysis])
+        (result,) = self.classify_many([analysis])
         if isinstance(result, Failure):
             raise ClipError(result.reason)
         return result
+
+    def classify_many(self, clips: Sequence[Analysis]) -> list[Analysis | Failure]:
+        return predicting.predict(self.classifiers, self.hear_many(clips))
+
+    def hear_many(self, clips: Sequence[Analysis]) -> list[Analysis]:
+        """Add what the classifiers need of Whisper, unless a clip has it: words and embedding."""
+        classifiers = self.classifiers
+        involved = [predicting.involved(classifiers, clip.request) for clip in clips]
+        clips = list(map(self._with_words, clips, involved))
+        lacking = [
+            clip
+            for clip, its_own in zip(clips, involved, strict=True)
+            if clip.embedding is None and _can_have("embedding", clip, its_own)
+        ]
+        embedded = (
+            dict(zip(lacking, self.listener.embedded(lacking), strict=True)) if lacking else {}
+        )
+        return [embedded.get(clip, clip) for clip in clips]
 
     def revise(
         self, analysis: Analysis, *, readings: Readings | None = None, **changes: Any
@@ -123,7 +141,7 @@ class Analyzer:
 
         for chunk in batched(requests, 16 if device().type == "cpu" else 1024):
             read = list(self._read_many(chunk))
-            completed = iter(self._complete([x for x in read if isinstance(x, Analysis)]))
+            completed = iter(self.classify_many([x for x in read if isinstance(x, Analysis)]))
             for clip in read:
                 result = next(completed) if isinstance(clip, Analysis) else clip
                 yield replace(result, speech=None) if isinstance(result, Analysis) else result
@@ -160,20 +178,6 @@ class Analyzer:
         return thresholds.read(
             measurements, speaker=speaker, group=request.group, classes=request.classes
         )
-
-    def _complete(self, clips: list[Analysis]) -> list[Analysis | Failure]:
-        classifiers = self.classifiers
-        involved = [predicting.involved(classifiers, clip.request) for clip in clips]
-        clips = list(map(self._with_words, clips, involved))
-        lacking = [
-            clip
-            for clip, its_own in zip(clips, involved, strict=True)
-            if clip.embedding is None and _can_have("embedding", clip, its_own)
-        ]
-        if lacking:
-            embedded = dict(zip(lacking, self.listener.embedded(lacking), strict=True))
-            clips = [embedded.get(clip, clip) for clip in clips]
-        return predicting.predict(classifiers, clips)
 
     def _with_words(self, clip: Analysis, classifiers: Sequence[Classifier]) -> Analysis:
         """Given words spare Whisper's guess of the language, unless they look foreign."""
