@@ -183,6 +183,22 @@ def test_a_folder_resumes_and_follows_its_files(interviews, analyzer, length, ho
     assert list(run.clips["file"]) == ["talk.wav"] and len(length.judged) == 5
 
 
+def test_a_classifier_without_a_fingerprint_judges_a_folder_anew(
+    interviews, analyzer, length, home
+):
+    def judged():
+        wider = analyzer.beside(length)
+        kept = folder.open_folder(interviews / "day 2", wider, {})
+        options = replace(stored_options(kept), classifiers=("length",))
+        length.judged.clear()
+        list(folder.judge_all(kept, wider, options, lambda *_: None))
+        return len(length.judged)
+
+    assert [judged(), judged()] == [1, 0]
+    length.fingerprint = ""
+    assert [judged(), judged()] == [1, 1]
+
+
 def test_a_folder_holds_one_recording_in_memory(interviews, analyzer, length, home, monkeypatch):
     def load_channels(*arguments, **options):
         assert not any(earlier() is not None for earlier in decoded)

@@ -17,6 +17,7 @@ from sercue.conversations.recording import summed_up
 from sercue.conversations.stored import Recording, Stored
 from sercue.corpora import Corpus, files, iemocap, msp_podcast, utterances
 from sercue.errors import SercueError
+from sercue.evaluation.identity import RESULTS_VERSION, fingerprint_of
 from sercue.evaluation.runs import Run, RunInfo, rating_column
 from sercue.results import Progress, Request
 from sercue.storage import cache
@@ -36,9 +37,9 @@ def open_folder(
     usable, excluded = utterances.list_recordings(root)
     if not usable:
         raise SercueError(f"{root} holds no recording that can be read.")
-    classifiers = [(x.name, x.fingerprint) for x in analyzer.classifiers.values()]
+    judges = RESULTS_VERSION, analyzer.fingerprint, fingerprint_of(analyzer.classifiers.values())
     chosen = sorted((name, x) for name, x in (settings | fields).items() if x and name != "model")
-    digest = cache.key(str(root), analyzer.fingerprint, classifiers, chosen, [*filter(None, also)])
+    digest = cache.key(str(root), judges, chosen, [*filter(None, also)])
     stored = Stored(conversations.new_id(root.name, digest), root.name, {}, **fields)
     if not conversations.exists(stored.id):
         stored.write()

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import uuid
+from collections.abc import Iterable
 from datetime import datetime
 from importlib import metadata
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 import sercue
+from sercue.classifiers.interface import Classifier
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
 from sercue.evaluation.runs import RunInfo, Skipped
@@ -18,6 +21,11 @@ from sercue.storage.digests import file_digests
 # Raise it when the same clips and model would give other rows, as after a change to the prompt.
 RESULTS_VERSION = 2
 _LIBRARIES = ("torch", "transformers", "peft", "pykan", "praat-parselmouth")
+
+
+def fingerprint_of(classifiers: Iterable[Classifier]) -> list[tuple[str, str]]:
+    """One that has no fingerprint may have changed, so it never equals what it was before."""
+    return [(x.name, x.fingerprint or uuid.uuid4().hex) for x in classifiers]
 
 
 def new_run(corpus: Corpus, split: Split, *, fingerprint: str = "", **settings: Any) -> RunInfo:
