@@ -5,8 +5,10 @@ run = sercue.evaluate("IEMOCAP_full_release", labels="iemocap4", predictions={"m
 sercue.explore(run)
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import os
+from typing import TYPE_CHECKING
+
+import lazy_loader
 
 if TYPE_CHECKING:
     from sercue.classifiers.interface import Abstention, Classifier, Trainable
@@ -22,6 +24,9 @@ __all__ = [
     "analyze", "crossvalidate", "evaluate", "explore", "register", "unregister",
 ]  # fmt: skip
 
+# ONNX Runtime would report to Microsoft. It reads this once, when it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 # A name's module is imported when it is first used, so that `import sercue` is instant.
 _HOMES = {
     "classifiers.interface": ("Abstention", "Classifier", "Trainable"),
@@ -31,14 +36,4 @@ _HOMES = {
     "notebook": ("analyze", "crossvalidate", "evaluate", "explore"),
     "results": ("Analysis", "Prediction"),
 }
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+__getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs=_HOMES)

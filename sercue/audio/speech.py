@@ -72,7 +72,7 @@ def utterances(samples: Samples, *, other: Samples | None = None) -> Iterator[tu
 
     `other` is another speaker's channel. What leaks from it into this one is ignored.
     """
-    finder, size = UtteranceFinder(), 32 * WINDOW
+    finder, size = UtteranceFinder(), 4 * _IDLE_WINDOWS * WINDOW
     for start in range(0, len(samples), size):
         block = samples[start : start + size]
         if other is not None:
@@ -112,16 +112,24 @@ class UtteranceFinder:
         unread = np.concatenate([self._unread, samples])
         whole = len(unread) - len(unread) % WINDOW
         self._unread = unread[whole:]
-        spans = []
-        for window in unread[:whole].reshape(-1, WINDOW):
-            # Follow the level, letting go by 3 dB a second, so that gain decides nothing.
-            self._peak = max(float(np.abs(window).max()), self._peak * 0.989, _SILENT_PEAK)
-            spans += self._advance(self._detector.hear(window / self._peak))
+        windows, spans = self._levelled(unread[:whole].reshape(-1, WINDOW)), []
+        while len(windows):
+            ahead = _IDLE_WINDOWS - self._quiet_windows  # the detector lasts at least this long
+            for probability in self._detector.hear(windows[:ahead]).tolist():
+                spans += self._advance(probability)
+            windows = windows[ahead:]
         return spans
 
     def finish(self) -> list[tuple[float, float]]:
         """End the stream, and return the utterance that was under way."""
         return self._close(len(self._open) - self._quiet_windows, keep_rest=False)
+
+    def _levelled(self, windows: Samples) -> Samples:
+        """Follow the level, letting go by 3 dB a second, so that gain decides nothing."""
+        peaks = np.abs(windows).max(axis=1)
+        for index, peak in enumerate(peaks.tolist()):
+            peaks[index] = self._peak = max(peak, self._peak * 0.989, _SILENT_PEAK)
+        return np.asarray(windows / peaks[:, None])
 
     def _advance(self, probability: float) -> list[tuple[float, float]]:
         self._windows_read += 1
@@ -157,8 +165,8 @@ def _detected_span(sound: Samples) -> tuple[int, int]:
     windows = np.pad(sound, (0, -len(sound) % WINDOW + 2 * WINDOW)).reshape(-1, WINDOW)
     peaks = np.abs(windows).max(axis=1)
     peak = max(np.sort(peaks)[-_SHORTEST_WINDOWS], peaks.max() / 100)  # not set by one click
-    detector = Detector()
-    probabilities = np.array([detector.hear(window / peak) for window in windows])
+    windows /= peak
+    probabilities = Detector().hear(windows)
 
     runs = [
         (start, end)
