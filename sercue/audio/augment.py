@@ -11,6 +11,7 @@ from scipy import fft, ndimage, signal
 
 from sercue import audio
 from sercue.audio import SAMPLE_RATE, Samples
+from sercue.audio.spectrum import fast_length
 
 VERSION = 2  # part of the cache's keys: raise it when a step or its chance changes
 EXCERPT_SECONDS = (1.5, 5.0)
@@ -100,6 +101,6 @@ def augment(clip: Samples, seed: int) -> Samples:
 
 
 def filtered(clip: np.ndarray, gain: Callable[[np.ndarray], np.ndarray]) -> Samples:
-    size = fft.next_fast_len(len(clip) + 512, real=True)
+    size = fast_length(len(clip) + 512)
     spectrum = fft.rfft(clip, size) * gain(fft.rfftfreq(size, 1 / SAMPLE_RATE))
     return np.asarray(fft.irfft(spectrum, size)[: len(clip)], np.float32)

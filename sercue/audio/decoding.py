@@ -9,7 +9,6 @@ from typing import Any, BinaryIO
 
 import av
 import numpy as np
-import soundfile
 import soxr
 from numpy.typing import NDArray
 
@@ -118,6 +117,8 @@ def resampler(rate: float, channels: int = 1) -> soxr.ResampleStream:
 
 def to_wav(samples: Samples) -> bytes:
     """A 16-bit WAV file, turned down only if it would clip."""
+    import soundfile
+
     file = io.BytesIO()
     peak = np.abs(samples).max(initial=1.0)
     soundfile.write(file, samples / peak, SAMPLE_RATE, format="WAV", subtype="PCM_16")

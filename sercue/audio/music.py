@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.audio.voice_activity import WINDOW
@@ -43,7 +42,10 @@ def _steadiness(sound: Samples, windows: int) -> NDArray[np.float32]:
 
 def _peaks(frames: Samples) -> NDArray[np.float32]:
     """How far each frequency stands above the spectral envelope, centred and of unit length."""
-    levels = 10 * np.log10(np.abs(fft.rfft(frames * _TAPER)) ** 2 + 1e-9)
-    peaks = (levels - ndimage.uniform_filter1d(levels, _ENVELOPE_BINS))[:, _BAND].clip(0)
+    edge = _ENVELOPE_BINS // 2
+    spectra = np.fft.rfft(frames * _TAPER)[:, _BAND.start - edge : _BAND.stop + edge]
+    levels = 10 * np.log10(np.abs(spectra) ** 2 + 1e-9)
+    neighbours = sliding_window_view(levels, _BAND.stop - _BAND.start, axis=1)
+    peaks = (levels[:, edge:-edge] - neighbours.mean(axis=1)).clip(0)
     peaks -= peaks.mean(axis=1, keepdims=True)
     return np.asarray(peaks / (np.linalg.norm(peaks, axis=1, keepdims=True) + 1e-9))

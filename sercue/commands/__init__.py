@@ -7,8 +7,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-
-from tqdm import tqdm
+from typing import Any
 
 from sercue.errors import SercueError
 from sercue.whisper import language
@@ -16,9 +15,11 @@ from sercue.whisper import language
 
 def progress_bars() -> Callable[[str, int, int], None]:
     """A progress callback that draws one bar per stage on standard error."""
-    bars: dict[str, tqdm] = {}
+    bars: dict[str, Any] = {}
 
     def show(stage: str, done: int, total: int) -> None:
+        from tqdm import tqdm
+
         if stage not in bars:
             bars[stage] = tqdm(
                 desc=stage, total=total, initial=done, file=sys.stderr, mininterval=1

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import parselmouth
+from numpy import fft
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from sercue.audio import SAMPLE_RATE, Samples
-from sercue.audio.spectrum import band_powers, decibels
+from sercue.audio.spectrum import band_powers, decibels, fast_length
 from sercue.audio.speech import runs_of
 from sercue.cues.voice import BAND_EDGES, voice_evidence
 
@@ -104,7 +105,7 @@ def _pitch_at(times: Track, samples: Track) -> Track:
 
 def _envelope(samples: Track) -> Track:
     """The Hilbert envelope beats at the fundamental, even where a thin microphone has lost it."""
-    size = fft.next_fast_len(len(samples) + _SHORTEST_SAMPLES, real=True)
+    size = fast_length(len(samples) + _SHORTEST_SAMPLES)
     envelope = np.abs(fft.ifft(2 * fft.rfft(samples, size), size))
     hertz, (low, high) = fft.rfftfreq(size, 1 / SAMPLE_RATE), _ENVELOPE_HERTZ
     gain = 1 / np.sqrt((1 + (low / (hertz + 1)) ** 4) * (1 + (hertz / high) ** 8))
@@ -143,7 +144,11 @@ def _sounding(loud: NDArray[np.bool_]) -> NDArray[np.bool_]:
     for start, end in runs_of(~loud):
         if start > 0 and end < len(loud) and end - start < _PAUSE_FRAMES:
             sounding[start:end] = True
-    return np.asarray(ndimage.binary_dilation(sounding, iterations=_CONSONANT_FRAMES))
+    return _running_maximum(sounding, 2 * _CONSONANT_FRAMES + 1)
+
+
+def _running_maximum[Kind: np.generic](track: NDArray[Kind], frames: int) -> NDArray[Kind]:
+    return np.asarray(sliding_window_view(np.pad(track, frames // 2, "edge"), frames).max(axis=1))
 
 
 def _stress(level: Track) -> float:
@@ -151,7 +156,7 @@ def _stress(level: Track) -> float:
 
     A moment counts less the fainter it is, so that noise and echoes cannot tip it in or out.
     """
-    peaks = ndimage.maximum_filter1d(level, _SYLLABLE_FRAMES)
+    peaks = _running_maximum(level, _SYLLABLE_FRAMES)
     weights = (1 + peaks / _SOUNDING_DB).clip(0, 1)
     return float(np.sqrt(np.cov(peaks, aweights=weights, ddof=0)))
 

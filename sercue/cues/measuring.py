@@ -11,7 +11,6 @@ from sercue import audio
 from sercue.audio import AudioError, Samples, quality
 from sercue.audio.speech import Speech, find_speech
 from sercue.cues import CUES_VERSION, Contours, Measurements, measure
-from sercue.runtime.parallel import on_all_cores
 from sercue.storage import cache, limits
 
 AudioSource = Path | bytes | Samples
@@ -46,6 +45,8 @@ def measure_one(
 
 def measure_many(sources: Sequence[AudioSource]) -> list[MeasuredClip | AudioError]:
     """Measure corpus clips, cached by content. Only clips measured just now have their speech."""
+    from sercue.runtime.parallel import on_all_cores  # joblib is slow to import
+
     if not sources:
         return []
     keys = [_key(source) for source in sources]
