@@ -8,18 +8,15 @@ others rate without a pause until the server is killed.
 
 import argparse
 import os
-import shutil
-import socket
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
+import harness
 import httpx
 import numpy as np
-from local_server import serving
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page
 
 from sercue.annotation import ratings, tasks
 from sercue.evaluation import store
@@ -37,27 +34,21 @@ STOPWATCH = """
 """
 
 
-def time_keys(link: str, round_trip_ms: int) -> None:
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.add_init_script(STOPWATCH)
-        page.goto(link)
-        network = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
-        devtools = page.context.new_cdp_session(page)
-        devtools.send("Network.enable")
-        devtools.send("Network.emulateNetworkConditions", network | {"latency": round_trip_ms})
-        page.locator(".cover .primary").click()
-        page.locator(".replay:enabled").wait_for()
-        for done in range(1, KEYS + 1):
-            time.sleep(LISTENING_SECONDS)
-            page.keyboard.press("1")
-            page.wait_for_function(f"delays.length === {done}")
-        delays, output = page.evaluate("[delays, output]")
-    print(
-        f"With {round_trip_ms} ms added to each request, from key to start: median "
-        f"{np.median(delays):.0f} ms, slowest of {KEYS} {max(delays):.0f} ms. "
-        f"The browser's output adds {output:.0f} ms."
-    )
+def time_keys(page: Page, link: str, keys: int, round_trip_ms: int = 0) -> list[float]:
+    """Milliseconds from each key to the start of the next clip."""
+    page.add_init_script(STOPWATCH)
+    page.goto(link)
+    network = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Network.enable")
+    devtools.send("Network.emulateNetworkConditions", network | {"latency": round_trip_ms})
+    page.locator(".cover .primary").click()
+    page.locator(".replay:enabled").wait_for()
+    for done in range(1, keys + 1):
+        time.sleep(LISTENING_SECONDS)
+        page.keyboard.press("1")
+        page.wait_for_function(f"delays.length === {done}")
+    return page.evaluate("delays")
 
 
 def rate_until_killed(link: str) -> list[int]:
@@ -80,28 +71,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crema_d", type=Path)
     folder = parser.parse_args().crema_d
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["SERCUE_HOME"] = home
-        run = store.load_run("crema-d-test")
-        names = [f"rater {n}" for n in range(1 + OTHERS)]
-        task = tasks.create(run, tasks.Design("CREMA-D", run.info.labels), names)
-        with serving(port, "--data", str(folder)) as (address, server):
-            first, *others = (f"{address}/rate/{rater.secret}" for rater in task.raters)
-            for round_trip_ms in (0, 200):
-                time_keys(first, round_trip_ms)
-            with ThreadPoolExecutor(OTHERS) as pool:
-                saved = pool.map(rate_until_killed, others)
-                time.sleep(CROWDED_SECONDS)
-                server.kill()
-        said = {(x, clip) for x, clips in zip(names[1:], saved, strict=True) for clip in clips}
-        stored = ratings.history(task)
-        lost = said - set(zip(stored["rater"], stored["heard"], strict=True))
-        print(
-            f"{OTHERS} raters at once, then a kill: {len(lost)} lost of {len(said)} called saved."
-        )
-        raise SystemExit(bool(lost))
+    checkout = harness.Checkout()
+    os.environ["SERCUE_HOME"] = str(checkout.home)
+    run = store.load_run("crema-d-test")
+    names = [f"rater {n}" for n in range(1 + OTHERS)]
+    task = tasks.create(run, tasks.Design("CREMA-D", run.info.labels), names)
+    with checkout.serving("--data", folder) as (address, server):
+        first, *others = (f"{address}/rate/{rater.secret}" for rater in task.raters)
+        for round_trip_ms in (0, 200):
+            with harness.browser_page() as page:
+                delays = time_keys(page, first, KEYS, round_trip_ms)
+                print(
+                    f"With {round_trip_ms} ms added to each request, from key to start: median "
+                    f"{np.median(delays):.0f} ms, slowest of {KEYS} {max(delays):.0f} ms. "
+                    f"The browser's output adds {page.evaluate('output'):.0f} ms."
+                )
+        with ThreadPoolExecutor(OTHERS) as pool:
+            saved = pool.map(rate_until_killed, others)
+            time.sleep(CROWDED_SECONDS)
+            server.kill()
+    said = {(x, clip) for x, clips in zip(names[1:], saved, strict=True) for clip in clips}
+    stored = ratings.history(task)
+    lost = said - set(zip(stored["rater"], stored["heard"], strict=True))
+    print(f"{OTHERS} raters at once, then a kill: {len(lost)} lost of {len(said)} called saved.")
+    raise SystemExit(bool(lost))
 
 
 if __name__ == "__main__":

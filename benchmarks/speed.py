@@ -1,246 +1,252 @@
-"""sercue's speed beside its peers and beside this machine's floor, in one run.
+"""The table of speed targets, as Markdown, with faster-whisper taking turns in the same run.
 
-    python benchmarks/speed.py CORPORA [--model DIR] [--avx2] [--only clips batch ...]
+    python benchmarks/speed.py $SERCUE_CORPORA [--before FOLDER] [--only clip warm ...]
 
-The clips are those of RAVDESS actors 9 to 24 and read speech, on which nothing was tuned.
+Every figure comes from a new process that remembers no result; only the prepared models are kept.
+Memory is the peak of a process and its children. The rows `corpus` and `meld` have their targets
+against release 0.5.0, so they are judged only if `--before` names a checkout of that.
 """
 
 import argparse
-import os
+import functools
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from itertools import batched, product
-from multiprocessing import get_context
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import httpx
-import numpy as np
+import crowd
+import harness
 import pandas as pd
-import peers
-import psutil
-import read_speech
-import torch
-from accuracy import ravdess
-from gradio_client import Client, handle_file
-from local_server import serving
-from peft import LoraConfig, get_peft_model
-from transcripts import word_error_rate
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from harness import EXAMPLE, KEPT, Checkout, Speech
 
-from sercue import audio
-from sercue.analysis import Analyzer
-from sercue.audio import SAMPLE_RATE
-from sercue.classifiers.registry import BUILT_IN
-from sercue.classifiers.speechcue.training import recipe
-from sercue.classifiers.speechcue.training.adapter import train_adapter
-from sercue.classifiers.speechcue.tree import pack
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
-from sercue.cues import measuring
-from sercue.evaluation.runner import evaluate
-from sercue.results import Request
-from sercue.runtime import hub, precision
-from sercue.training import TrainingOptions, data
-from sercue.whisper.encoder import WINDOW_FRAMES, padded_frames
-from sercue.whisper.padding import STRIDE
 
-PORT = 7865
-AVX2_ONLY = {
-    "ATEN_CPU_CAPABILITY": "avx2",
-    "CT2_FORCE_CPU_ISA": "AVX2",
-    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
-    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
+PEER = "faster-whisper"
+WARM_CLIPS, CORPUS_CLIPS, MELD_DIALOGUES, VISITORS, CLIPS_A_VISITOR = 10, 200, 70, 20, 5
+
+ANALYZE_EACH = """
+import sercue, sys, time
+for file in sys.argv[1:]:
+    start = time.perf_counter()
+    sercue.analyze(file)
+    print(time.perf_counter() - start)
+"""
+EVALUATE_ONCE_LOADED = """
+import sercue, sys, time
+sercue.evaluate(sys.argv[1])
+start = time.perf_counter()
+run = sercue.evaluate(sys.argv[2])
+print((time.perf_counter() - start) / len(run.clips))
+"""
+
+
+class Figure(NamedTuple):
+    seconds: float
+    peak_bytes: float = 0
+
+
+class Peer:
+    """Converted once, and kept."""
+
+    name = PEER
+
+    def __init__(self) -> None:
+        self.folder = KEPT / PEER
+        if not (self.folder / "tokenizer.json").exists():
+            self.transcribe()
+        self.transcribe(EXAMPLE)
+
+    def transcribe(self, *files: Path) -> harness.Finished:
+        return harness.run(
+            [sys.executable, Path(__file__).with_name("peers.py"), self.folder, *files]
+        )
+
+
+type Contender = Checkout | Peer
+
+
+class Work:
+    """The inputs, and one round of each row."""
+
+    def __init__(self, corpora: Path, folder: Path, scale: float) -> None:
+        self.corpora, self.folder, self.scale = corpora, folder, scale
+        self.clips = functools.cache(lambda count: self._speech().clips(count))
+        self.recording = functools.cache(lambda seconds: self._speech().recording(seconds))
+
+    def _speech(self) -> Speech:
+        """From the start, so that a row gets the same speech whichever others are chosen."""
+        return Speech(self.corpora, Path(tempfile.mkdtemp(dir=self.folder)))
+
+    def scaled(self, count: int) -> int:
+        return max(2, round(count * self.scale))
+
+    def whole_process(self, who: Contender, file: Path) -> Figure:
+        done = who.transcribe(file) if isinstance(who, Peer) else who.command("analyze", file)
+        return Figure(done.seconds, done.peak_bytes)
+
+    def clip(self, who: Contender) -> Figure:
+        return self.whole_process(who, *self.clips(1))
+
+    def minutes(self, who: Contender) -> Figure:
+        return self.whole_process(who, self.recording(self.scaled(300)))
+
+    def hour(self, who: Contender) -> Figure:
+        return self.whole_process(who, self.recording(self.scaled(3600)))
+
+    def warm(self, who: Contender) -> Figure:
+        files = self.clips(1 + self.scaled(WARM_CLIPS))
+        is_peer = isinstance(who, Peer)
+        done = who.transcribe(*files) if is_peer else who.python("-c", ANALYZE_EACH, *files)
+        return Figure(statistics.median(map(float, done.output.split()[1:])))
+
+    def start(self, who: Checkout) -> Figure:
+        """The browser is open already, and uploads a clip as soon as the page lets it."""
+        (clip,) = self.clips(1)
+        with harness.browser_page() as page:
+            start = time.perf_counter()
+            with who.serving() as (address, _):
+                page.goto(address, wait_until="commit")
+                harness.upload(page, clip)
+                return Figure(time.perf_counter() - start)
+
+    def upload(self, who: Checkout) -> Figure:
+        files, waits = self.clips(1 + self.scaled(WARM_CLIPS)), []
+        with who.serving() as (address, _), harness.browser_page() as page:
+            page.goto(address)
+            for file in files:
+                waits.append(harness.upload(page, file))
+                page.wait_for_timeout(500)
+        return Figure(statistics.median(waits[1:]))
+
+    def corpus(self, who: Checkout) -> Figure:
+        """Acted and everyday test clips in equal numbers, as a table of file and label."""
+        half, names = self.scaled(CORPUS_CLIPS // 2), ("crema-d", "everyday")
+        tests = [make_split(open_corpus(self.corpora / name)).test for name in names]
+        drawn = [clips.sample(half + 1, random_state=0) for clips in tests]
+        tables = self.folder / "first.csv", self.folder / "untranscribed.csv"
+        for table, rows in zip(tables, (slice(1), slice(1, None)), strict=True):
+            pd.concat(x[rows] for x in drawn)[["path", "label"]].to_csv(table, index=False)
+        return Figure(float(who.python("-c", EVALUATE_ONCE_LOADED, *tables).output))
+
+    def meld(self, who: Checkout) -> Figure:
+        """A fixed sample of whole test dialogues, with the training split's thresholds."""
+        source, copies = self.corpora / "meld", (self.folder / "first", self.folder / "meld")
+        test = pd.read_csv(source / "test_sent_emo.csv", dtype=str, keep_default_na=False)
+        dialogues = test["Dialogue_ID"].drop_duplicates()
+        drawn = dialogues.sample(1 + self.scaled(MELD_DIALOGUES), random_state=0)
+        for copy, chosen in zip(copies, (drawn[:1], drawn[1:]), strict=True):
+            if not copy.exists():
+                source.copy(copy)
+            test[test["Dialogue_ID"].isin(chosen)].to_csv(copy / "test_sent_emo.csv", index=False)
+        return Figure(float(who.python("-c", EVALUATE_ONCE_LOADED, *copies).output))
+
+    def crowd(self, who: Checkout) -> Figure:
+        clips = self.clips(1 + VISITORS * max(1, round(CLIPS_A_VISITOR * self.scale)))
+        with who.serving("--public") as (address, _):
+            crowd.rush(address, clips[:1], 1)
+            return Figure(statistics.median(crowd.rush(address, clips[1:], VISITORS)))
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: Callable[[Work, Contender], Figure]
+    title: str
+    seconds: float | None = None  # the target is either this, or to be `times` as fast as `rival`
+    times: float = 1
+    rival: str = PEER
+    gigabytes: float | None = None
+    who: tuple[str, ...] = ("sercue", PEER, "before")
+    rounds: int = 1  # most rows are long, or are already a median over many clips
+    as_rate: bool = False
+
+    @property
+    def target(self) -> str:
+        times = f"{self.times:g} times " * (self.times != 1)
+        speed = f"{self.seconds:g} s" if self.seconds else f"{times}as fast as {self.rival}"
+        return speed + (f", under {self.gigabytes:g} GB" if self.gigabytes else "")
+
+    def cell(self, figure: Figure | None) -> str:
+        if figure is None:
+            return ""
+        if self.as_rate:
+            return f"{1 / figure.seconds:.1f} clips/s"
+        memory = f", {figure.peak_bytes / 1e9:.2f} GB" if figure.peak_bytes else ""
+        return f"{figure.seconds:.{2 if figure.seconds < 10 else 1}f} s{memory}"
+
+    def outcome(self, figures: dict[str, Figure]) -> str:
+        ours = figures["sercue"]
+        fits = not self.gigabytes or ours.peak_bytes < self.gigabytes * 1e9
+        if self.seconds:
+            return "yes" if fits and ours.seconds <= self.seconds else "no"
+        if self.rival not in figures:
+            return ""
+        times = figures[self.rival].seconds / ours.seconds
+        return f"{'yes' if fits and times >= self.times else 'no'}: {times:.2f} ×"
+
+
+OURS = ("sercue", "before")
+ROWS = {
+    row.measure.__name__: row
+    for row in (
+        Row(Work.clip, "`sercue analyze`, a 3 s clip, whole process", gigabytes=1.2, rounds=3),
+        Row(Work.start, "`sercue` to the first verdict on the page", 6, who=OURS, rounds=3),
+        Row(Work.minutes, "Five minutes of speech, whole process", times=2, rounds=2),
+        Row(Work.hour, "An hour of speech, whole process", times=2.5, who=("sercue", PEER)),
+        Row(Work.warm, "A 3 s clip, warm", 0.2),
+        Row(Work.upload, "The same, from upload in the browser", 0.4, who=OURS),
+        Row(Work.corpus, "A corpus without transcripts", None, 3, "before", who=OURS, as_rate=True),
+        Row(Work.meld, "MELD's test split", None, 2, "before", who=OURS, as_rate=True),
+        Row(Work.crowd, "20 visitors sending without pause, median wait", 3, who=OURS),
+    )
 }
 
 
-def seconds(work: Callable, *arguments: object, **options: object) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
+def in_turns(row: Row, work: Work, contenders: list[Contender], rounds: int) -> dict[str, Figure]:
+    """Medians. They take turns, so that a machine's slow spell hits them alike."""
+    found = {who.name: [] for who in contenders if who.name in row.who}
+    for _ in range(rounds):
+        for who in (who for who in contenders if who.name in found):
+            if isinstance(who, Checkout):
+                who.forget()
+            found[who.name].append(row.measure(work, who))
+    return {
+        name: Figure(*map(statistics.median, zip(*figures, strict=True)))
+        for name, figures in found.items()
+    }
 
 
-def read_clips(length: float, count: int) -> list[Path]:
-    """Files of `length` seconds that are speech throughout, each with other words."""
-    speech = np.concatenate([measuring.trimmed(s) for s, _ in read_speech.asterisk()[:40]])
-    folder, size = Path(tempfile.mkdtemp(dir=os.environ["SERCUE_HOME"])), int(length * SAMPLE_RATE)
-    for number in range(count):
-        (folder / f"{number}.wav").write_bytes(audio.to_wav(speech[number * size :][:size]))
-    return sorted(folder.iterdir())
-
-
-def clips(analyzer: Analyzer, args: argparse.Namespace) -> None:
-    """From a file to the transcript and both predictions, warm."""
-    files = {n: read_clips(n, 3 if n > 3 else 5) for n in args.seconds}
-    acted = ravdess(args.corpora, range(9, 25)).clips.sample(args.clips, random_state=0)
-    # A process each, since two runtimes' threads in one would slow each other.
-    hosts = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in args.runtimes}
-
-    def in_turns(paths: Iterable[Path]) -> pd.DataFrame:
-        """The runtimes take each clip in turn, so that a machine's slow spell hits them alike."""
-        jobs = (hosts[n].submit(peers.timed, n, args.model, x) for x, n in product(paths, hosts))
-        return pd.DataFrame([job.result() for job in jobs]).set_index("runtime")
-
-    in_turns([Path(acted.path.iloc[0])])
-    table = pd.DataFrame(
-        {f"{n} s clip": in_turns(x).seconds.groupby("runtime").median() for n, x in files.items()}
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    whisper = analyzer.model.whisper_kan.encoder.name
-    for name, own in in_turns(map(Path, acted.path)).groupby("runtime"):
-        table.loc[name, "RAVDESS, each"] = own.seconds.mean()
-        table.loc[name, "of which the LLM"] = own.llm_seconds.astype(float).mean()
-        errors = word_error_rate(whisper, list(acted.text), list(own.transcript))
-        table.loc[name, "word errors, %"] = errors
-        for prediction in own[["speechcue", "whisper_kan"]].dropna(axis=1):
-            table.loc[name, f"right: {prediction}"] = (acted.label == list(own[prediction])).sum()
-    print(table.round(2).to_string(na_rep="-"), flush=True)
-    for host in hosts.values():
-        host.shutdown()
+    add = parser.add_argument
+    add("corpora", type=Path, help="the folder with everyday, crema-d and meld")
+    add("--only", nargs="+", choices=ROWS, default=list(ROWS), help="these rows")
+    add("--before", type=Path, metavar="FOLDER", help="another checkout, which takes turns too")
+    add("--rounds", type=int, choices=range(1, 10), metavar="N", help="default: 1 to 3, by row")
+    add("--scale", type=float, default=1, help="shrink the inputs, to try the script")
+    args = parser.parse_args()
+    rows = [ROWS[name] for name in args.only]
+    scaled = f"; inputs scaled by {args.scale}" * (args.scale != 1)
+    print(harness.use_two_cores() + scaled, end="\n\n")
+    contenders: list[Contender] = [Checkout()]
+    if any(PEER in row.who for row in rows):
+        contenders.append(Peer())
+    if args.before:
+        contenders.append(Checkout(args.before, "before"))
+    harness.print_heading(["Work", "Target", *(who.name for who in contenders), "Met"])
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Work(args.corpora.resolve(), Path(scratch), args.scale)
+        for row in rows:
+            figures = in_turns(row, work, contenders, args.rounds or row.rounds)
+            cells = (row.cell(figures.get(who.name)) for who in contenders)
+            harness.print_row([row.title, row.target, *cells, row.outcome(figures)])
 
-
-def matrix_rate(number_format: str, *, quantised: bool = False) -> float:
-    """Operations a second of one large linear layer, as sercue runs it in that format."""
-    layer, x = torch.nn.Sequential(torch.nn.Linear(768, 3072)), torch.randn(512, 768)
-    with torch.no_grad():
-        precision.convert(layer, number_format, (lambda: layer(x)) if quantised else None)
-        return 2 * x.numel() * 3072 / min(seconds(layer, x) for _ in range(50))
-
-
-def batch(analyzer: Analyzer, args: argparse.Namespace) -> None:
-    """Evaluation with nothing cached."""
-    corpus = open_corpus(args.corpora / "crema-d")
-    test = make_split(corpus).test
-    analyzer.warm_up()
-    for names, part in ((BUILT_IN, test[:320]), (["whisper_kan"], test[320:640])):
-        some = replace(corpus, clips=part.reset_index(drop=True))
-        taken = seconds(evaluate, some, analyzer=analyzer, classifiers=names)
-        print(f"{', '.join(names)}: {len(part) / taken:.1f} clips a second", flush=True)
-
-
-def floors(analyzer: Analyzer, args: argparse.Namespace) -> None:
-    """Each network on 80 clips, beside the time that its products must take."""
-    embedder, llm = analyzer.listener.embedder, analyzer.classifiers["speechcue"].llm
-    chosen = embedder.whisper.precision
-    sample = make_split(open_corpus(args.corpora / "crema-d")).test[640:720]
-    speech = [measuring.trimmed(Path(path)) for path in sample.path]
-    asked = (Request(s, text=text) for s, text in zip(speech, sample.text, strict=True))
-    prompts = [analyzer.analyze(replace(r, classifiers=("speechcue",))).prompt for r in asked]
-
-    in_bf16 = precision.for_attention(chosen) == torch.bfloat16
-    timed, rated = [], []
-    for _ in range(5):  # in turns, so that a slow spell hits the networks and the rates alike
-        timed.append(
-            {
-                "encoder": seconds(embedder.embed, speech),
-                "LLM": seconds(llm.logits, prompts),
-            }
-        )
-        rated.append(
-            {
-                "Whisper's layers": matrix_rate(chosen, quantised=True),
-                "its attention": matrix_rate("bf16" if in_bf16 else chosen),
-                "the LLM's layers": matrix_rate(chosen),
-            }
-        )
-    times, rates = pd.DataFrame(timed).min(), pd.DataFrame(rated).max()
-    print("G operations a second:", (rates / 1e9).round().to_dict())
-    layer_rate, attention_rate, llm_rate = rates
-
-    settings = embedder.settings
-    config = AutoConfig.from_pretrained(hub.locate(settings.name))
-    width, depth = config.d_model, max(settings.layers)
-    frames = np.array([padded_frames(clip) for clip in speech])
-    keys = frames + (WINDOW_FRAMES - frames) / STRIDE
-    weights = 3 * width * (2 * config.num_mel_bins + width) + depth * 12 * width**2
-    floor = frames @ (2 * weights / layer_rate + depth * 4 * keys * width / attention_rate)
-    print(f"encoder: {times['encoder']:.2f} s, floor {floor:.2f} s")
-
-    (tree,) = pack(llm.scorer.encode(prompts), sys.maxsize)
-    base = AutoModelForCausalLM.from_pretrained(hub.locate(analyzer.model.speechcue.base))
-    floor = 2 * base.num_parameters(exclude_embeddings=True) * len(tree.tokens) / llm_rate
-    print(f"LLM: {times['LLM']:.2f} s, floor {floor:.2f} s", flush=True)
-
-
-def training(analyzer: Analyzer, args: argparse.Namespace) -> None:
-    """One epoch on some of MELD's dialogues, beside a plain peft loop over the same prompts."""
-    corpus, options = (
-        open_corpus(args.corpora / "meld"),
-        TrainingOptions(epochs=1, variant="description"),
-    )
-    training_set = data.training_set([(corpus, make_split(corpus))], options)
-    (material,) = training_set.materials
-    chosen = material.train.dialogue.drop_duplicates().sample(8, random_state=0)
-    some = material.train[material.train.dialogue.isin(chosen)]
-    examples = recipe.examples(analyzer.model, training_set, material, some)
-
-    def plain(dtype: torch.dtype) -> None:
-        folder = hub.locate(options.llm)
-        tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
-        lora = LoraConfig(r=options.rank, lora_alpha=options.alpha, target_modules="all-linear")
-        llm = get_peft_model(AutoModelForCausalLM.from_pretrained(folder, dtype=dtype), lora)
-        optimiser = torch.optim.AdamW(llm.parameters(), options.learning_rate)
-        shuffled = [examples[i] for i in np.random.default_rng(0).permutation(len(examples))]
-        for step in batched(shuffled, 8):
-            texts = [f"{example.prompt(corpus.labels)} {example.label}" for example in step]
-            inputs = tokenizer(texts, padding=True, return_tensors="pt")
-            labels = torch.full_like(inputs.input_ids, -100)
-            labels[:, -1] = inputs.input_ids[:, -1]
-            llm(**inputs, labels=labels).loss.backward()
-            optimiser.step()
-            optimiser.zero_grad()
-
-    ours = seconds(train_adapter, [examples], [], corpus.labels, options)
-    print(f"{len(examples)} prompts: sercue in {precision.for_training()} {ours:.1f} s")
-    for dtype in dict.fromkeys([precision.for_training(), torch.float32]):
-        print(f"plain peft in {dtype}: {seconds(plain, dtype):.1f} s", flush=True)
-
-
-def start(analyzer: Analyzer, args: argparse.Namespace) -> None:
-    """The commands and the server, each in a new process."""
-    three = read_clips(3, 5)
-    for words in (["--help"], ["corpus", args.corpora / "crema-d"], ["analyze", three[0]]):
-        command = [sys.executable, "-m", "sercue", *words]
-        taken = seconds(subprocess.run, command, check=True, capture_output=True)
-        print(f"sercue {words[0]}: {taken:.2f} s")
-    command, began = [sys.executable, "-m", "sercue"], time.perf_counter()
-    with psutil.Popen(command, env=os.environ | {"GRADIO_SERVER_PORT": str(PORT)}) as server:
-        while not any(x.laddr.port == PORT for x in server.net_connections()):
-            time.sleep(0.05)
-        httpx.get(f"http://127.0.0.1:{PORT}", timeout=60).raise_for_status()
-        print(f"page up: {time.perf_counter() - began:.1f} s")
-        server.kill()
-    with serving(PORT + 1) as (address, process):
-        client = Client(address, verbose=False, analytics_enabled=False)
-        waits = [seconds(client.predict, handle_file(f), api_name="/analyze") for f in three]
-        client.close()
-        print(f"/analyze, 3 s clip: {statistics.median(waits):.2f} s")
-        print(f"memory: {process.memory_info().rss / 1e9:.2f} GB", flush=True)
-
-
-PARTS = {part.__name__: part for part in (clips, batch, floors, training, start)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("--model", default="small")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument(
-        "--runtimes", nargs="+", choices=peers.RUNTIMES, default=list(peers.RUNTIMES)
-    )
-    parser.add_argument("--seconds", nargs="+", type=int, default=[1, 3, 10, 30])
-    parser.add_argument("--clips", type=int, default=20, help="how many of RAVDESS")
-    parser.add_argument("--avx2", action="store_true", help="cap every library's instruction set")
-    arguments = parser.parse_args()
-    if arguments.avx2 and not AVX2_ONLY.items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ONLY)  # read at import
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["SERCUE_HOME"] = home  # so that nothing is cached
-        shipped = Analyzer(arguments.model)
-        for part in arguments.only:
-            PARTS[part](shipped, arguments)
+    main()
