@@ -41,7 +41,7 @@ GROUPS = [
 ]
 
 # Words that were typed after the request left are newer than its answer.
-_FILL_WORDS = "(clip, words) => (words === clip.typed ? clip.transcript : words)"
+_FILL_WORDS = "(clip, words) => (words === clip.typed ? clip.transcript : {__type__: 'update'})"
 
 
 class AnalyseTab:

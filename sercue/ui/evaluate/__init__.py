@@ -8,9 +8,13 @@ from sercue.ui.calls import served
 from sercue.ui.evaluate import annotating, batch, explorer, files, folds, scores
 from sercue.ui.widgets import widget
 
-_OPEN_LINKED_TAB = """() => ({
-    __type__: "update", ...(location.hash.includes("run=") && { selected: "evaluate" }),
-})"""
+# Not in the widget, which Gradio may mount only when its tab is opened.
+_OPEN_LINKED_TAB = """() => {
+    const linked = () => location.hash.includes("run=");
+    const open = () => document.querySelector('#tabs [data-tab-id="evaluate"]').click();
+    addEventListener("hashchange", () => linked() && open());
+    return { __type__: "update", ...(linked() && { selected: "evaluate" }) };
+}"""
 
 
 def build(page: gr.Blocks, tabs: gr.Tabs) -> None:

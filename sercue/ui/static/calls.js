@@ -7,6 +7,7 @@ import { clamp } from "./numbers.js";
 import { connectionFault } from "./requests.js";
 
 export const ASK_AGAIN_MS = 1000;
+const LONGEST_CLICK_MS = 500;
 const UNANSWERED = "The server did not answer.";
 
 export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
@@ -15,6 +16,15 @@ export const whyUnanswered = async () => (await connectionFault()) ?? UNANSWERED
 // `file` is a server function's answer: the name and address of a file made for this visitor.
 export const saveFile = (file) =>
   el("a", { href: `${gradio_config.root}/gradio_api/file=${file.address}`, download: file.name }).click();
+
+// An answer that redrew a button while it is held down would swallow the click.
+let click = null;
+function awaitClick({ target }) {
+  if (!target.closest("button, summary, label.check")) return;
+  const clicked = new Promise((wake) => addEventListener("click", wake, { capture: true, once: true }));
+  click = Promise.race([clicked.then(() => pause(0)), pause(LONGEST_CLICK_MS)]);
+}
+addEventListener("pointerdown", awaitClick, { capture: true });
 
 // A Space's frame is as tall as the page and never scrolls, so nothing sticks to the screen there.
 // An IntersectionObserver is the one thing that tells a frame which part of it is seen.
@@ -65,6 +75,9 @@ export function serverCalls(widget) {
 
   const withdrawAll = () => withdraw(...complaints.keys());
 
+  // The bare answer, which is undefined if there was none.
+  const ask = (name, values) => widget.server[name](values).finally(() => click);
+
   // The answer, or null once the visitor has been told why there is none.
   async function accept(answer, topic) {
     if (answer && !answer.refusal) return answer;
@@ -75,7 +88,7 @@ export function serverCalls(widget) {
   // Has the server do something, once.
   async function command(name, values = {}, topic = name) {
     withdraw(topic);
-    return accept(await widget.server[name](values), topic);
+    return accept(await ask(name, values), topic);
   }
 
   // Like `command`, but it outwaits a lost connection while `wanted()`, so the call must be safe to
@@ -85,7 +98,7 @@ export function serverCalls(widget) {
     withdraw(topic);
     while (wanted()) {
       const asked = performance.now();
-      const answer = await widget.server[name](values);
+      const answer = await ask(name, values);
       if (answer) withdraw("connection");
       if (!wanted()) break;
       if (answer?.refusal) return accept(answer, topic);
@@ -119,5 +132,5 @@ export function serverCalls(widget) {
       async () => complain(topic, (await connectionFault()) ?? `${file.name} could not be uploaded.`),
     );
 
-  return { notice, tell, complain, withdraw, withdrawAll, accept, command, insist, lookUp, overtake, sendFile };
+  return { notice, tell, complain, withdraw, withdrawAll, ask, accept, command, insist, lookUp, overtake, sendFile };
 }

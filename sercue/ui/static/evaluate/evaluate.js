@@ -229,11 +229,7 @@ export default function mount(widget) {
   element.append(el("div", { class: "stack" }, runBar, sharing.node, setup.node, job.node, results), notice);
   // Nothing is fetched until the tab is first opened.
   let [opening, wasVisible] = [null, false];
-  addEventListener("hashchange", () => {
-    if (!linked().run) return;
-    if (opening) followLink();
-    if (!element.checkVisibility()) document.querySelector('#tabs [data-tab-id="evaluate"]').click();
-  });
+  addEventListener("hashchange", () => linked().run && opening && followLink());
   new ResizeObserver(() => {
     if (element.checkVisibility() === wasVisible) return;
     wasVisible = !wasVisible;

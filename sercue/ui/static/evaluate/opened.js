@@ -8,7 +8,7 @@ import { el, redraw } from "../elements.js";
 import { state } from "../state.js";
 import { dialogueCard, neighboursCard, turnSound, votesCard } from "./evidence.js";
 import { place, shownRun } from "./place.js";
-import { command, lookUp, overtake, tab } from "./tab.js";
+import { ask, command, lookUp, overtake } from "./tab.js";
 
 export function openedClip({ onopen, annotation, steps, banner }) {
   const [viewBox, evidence] = [el("div", { class: "view-box" }), el("div", { class: "stack evidence" })];
@@ -33,7 +33,7 @@ export function openedClip({ onopen, annotation, steps, banner }) {
   // The next clip is fetched while this one is heard. If that fails, it is asked for again in the open.
   function prefetch(id) {
     const asked = performance.now();
-    ahead = id && { key: JSON.stringify(question(id)), asked, answer: tab.server.open_clip(question(id)) };
+    ahead = id && { key: JSON.stringify(question(id)), asked, answer: ask("open_clip", question(id)) };
   }
 
   async function fetchClip(id, turn) {

@@ -3,4 +3,4 @@
 import { serverCalls } from "../calls.js";
 
 export const tab = {}; // the widget, from the moment that it is mounted
-export const { notice, tell, complain, withdraw, command, lookUp, overtake, sendFile } = serverCalls(tab);
+export const { notice, tell, complain, withdraw, ask, command, lookUp, overtake, sendFile } = serverCalls(tab);

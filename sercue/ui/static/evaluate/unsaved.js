@@ -6,7 +6,7 @@ import { el } from "../elements.js";
 import { counted } from "../numbers.js";
 import { inStorage } from "../state.js";
 import { place } from "./place.js";
-import { complain, tab, withdraw } from "./tab.js";
+import { ask, complain, withdraw } from "./tab.js";
 
 const UNSAVED_PREFIX = "sercue-unsaved";
 
@@ -80,7 +80,7 @@ export function unsavedQueue({ onchange, onsaved }) {
         onchange();
         continue;
       }
-      const answer = await tab.server.annotate(change);
+      const answer = await ask("annotate", change);
       if (!answer || answer.refusal)
         failed.push({ entry, refusal: answer?.refusal, fault: !answer && (await whyUnanswered()) });
       if (!answer) break;
