@@ -18,6 +18,29 @@ WATCH_MICROPHONE = """if (navigator.mediaDevices) {
         return stream;
     };
 }"""
+# Counts the answers that the page awaits. Live speech sends sound without end, so that is left out.
+WATCH_ANSWERS = """window.awaited = 0;
+{
+    const counted = (answer) => {
+        awaited += 1;
+        return answer.finally(() => setTimeout(() => (awaited -= 1)));
+    };
+    const [send, parse] = [fetch, Response.prototype.json];
+    Response.prototype.json = function () { return counted(parse.call(this)) };
+    window.fetch = (address, options) => {
+        const answer = send(address, options);
+        if (`${address}`.includes("/queue/data")) {  // Gradio aborts this stream at its end
+            const ended = new Promise((end) => options.signal.addEventListener("abort", end));
+            counted(answer.then(() => ended, () => {}));
+        }
+        return `${options?.body}`.includes('"fn_name":"hear"') ? answer : counted(answer);
+    };
+}"""
+
+
+def settled(page, held=0):
+    """Wait until every answer is drawn, but for those that the test has `held` back."""
+    page.wait_for_function("held => !(window.awaited > held)", arg=held, polling=20)
 
 
 def free_port():
@@ -73,12 +96,17 @@ def browser(microphone):
         )
 
 
+def new_context(browser, first_script=""):
+    context = browser.new_context(viewport={"width": 1366, "height": 900})
+    context.set_default_timeout(PATIENCE_MS)
+    context.add_init_script(f"{WATCH_MICROPHONE};{WATCH_ANSWERS};{first_script};")
+    return context
+
+
 @contextmanager
 def visiting(browser, address, *others, first_script=""):
     """A new visitor. The test fails on a script error or on a request to any other address."""
-    context = browser.new_context(viewport={"width": 1366, "height": 900})
-    context.set_default_timeout(PATIENCE_MS)
-    context.add_init_script(f"{WATCH_MICROPHONE};{first_script};")
+    context = new_context(browser, first_script)
     faults, addresses = [], []
     context.on("weberror", lambda fault: faults.append(fault.error))
     context.on("request", lambda request: addresses.append(request.url))
@@ -88,6 +116,7 @@ def visiting(browser, address, *others, first_script=""):
     with context:
         page.goto(address)
         yield page
+        settled(page)  # or the server's work for this test would go on during the next
     assert not faults
     assert not [x for x in addresses if not x.startswith((address, *others, "data:", "blob:"))]
 

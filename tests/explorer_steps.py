@@ -2,6 +2,7 @@
 
 from urllib.parse import urlencode
 
+from browser_fixtures import settled
 from playwright.sync_api import expect
 
 
@@ -14,6 +15,7 @@ def follow_link(page, server, run, **place):
     page.goto("about:blank")
     page.goto(f"{server}#{urlencode({'run': run.info.id, **place})}")
     expect(page.locator(".opened")).to_be_visible()
+    settled(page)
 
 
 def cell(page, classifier, true, predicted):
@@ -34,7 +36,7 @@ def expect_saved(page):
 
 
 def expect_playing(page, within):
-    page.wait_for_function(f"() => document.querySelector('{within} audio').currentTime > 0")
+    page.wait_for_function(f"() => document.querySelector('{within} audio')?.played.length")
 
 
 def choose_corpus(page, path):
@@ -44,6 +46,7 @@ def choose_corpus(page, path):
         new_run.click()
     page.get_by_label("Corpus: a path").fill(str(path))
     page.keyboard.press("Enter")
+    settled(page)
 
 
 def export(page, title):

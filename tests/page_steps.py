@@ -1,6 +1,8 @@
 """What a visitor does and sees on the Analyse, Conversation and Live tabs."""
 
 import soundfile
+from axe_playwright_python.sync_playwright import Axe
+from browser_fixtures import settled
 from playwright.sync_api import expect
 
 from sercue.audio import SAMPLE_RATE
@@ -19,6 +21,7 @@ def wait_for_predictions(page):
 
 def open_panel(page, title):
     page.get_by_role("button", name=title).click()
+    settled(page)
     return page.locator(".panel", has=page.get_by_role("button", name=title))
 
 
@@ -35,6 +38,23 @@ def upload_recording(page, path, samples):
 def wait_for_utterances(view, count):
     done = view.locator("[data-state=done] .progress")
     expect(done).to_have_text(f"{count} utterance{'s' * (count != 1)}")
+    settled(view.page)
+
+
+def wait_for_microphone(page, samples):
+    """Until the fake microphone has played these, however slow the machine."""
+    page.wait_for_function(
+        "ms => tracks.at(-1).stats.deliveredFramesDuration > ms",
+        arg=1000 * len(samples) / SAMPLE_RATE,
+    )
+
+
+def assert_accessible(page, selector=None, impacts=("minor", "moderate", "serious", "critical")):
+    settled(page)
+    page.wait_for_function("!document.getAnimations().some(x => x instanceof CSSTransition)")
+    found = Axe().run(page, selector)
+    faults = [x for x in found.response["violations"] if x["impact"] in impacts]
+    assert not faults, found.generate_report()
 
 
 def log_in(page, name="ann"):
@@ -51,6 +71,7 @@ def shown(bars):
 
 
 def drag_the_first_end(page, view):
+    settled(page)
     grip = view.locator(".grip[data-edge=end] .reach").first
     grip.hover()
     box = grip.bounding_box()

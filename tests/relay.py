@@ -1,8 +1,7 @@
-"""A link to a server on this machine, which a test can slow down and break."""
+"""A link to a server on this machine, which a test can break."""
 
 import socket
 import threading
-import time
 from contextlib import contextmanager, suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from urllib.parse import urlsplit
@@ -10,7 +9,6 @@ from urllib.parse import urlsplit
 
 class Link:
     address = ""
-    upload_rate = float("inf")  # bytes a second, for each connection
     broken = False
     deaf = False  # requests arrive, and their answers are lost
 
@@ -28,7 +26,6 @@ class Link:
     def carry(self, source, target, upward):
         with suppress(OSError):
             while not self.broken and (data := source.recv(16384)) and (upward or not self.deaf):
-                time.sleep(len(data) / self.upload_rate if upward else 0)
                 target.sendall(data)
         _close(source, target)
 

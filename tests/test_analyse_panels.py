@@ -63,7 +63,7 @@ def test_a_tempo_can_be_typed(page):
     box.fill("")
     box.press_sequentially("0.8", delay=400)
     page.wait_for_function(
-        "([chart, end]) => Math.abs(document.querySelector(chart).ariaValueMax - end) < 0.2",
+        "([chart, end]) => Math.abs(document.querySelector(chart)?.ariaValueMax - end) < 0.2",
         arg=["#what-if-voice .changed [role=slider]", seconds / 0.8],
     )
     expect(box).to_have_value("0.8")

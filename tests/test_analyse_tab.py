@@ -3,9 +3,16 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from browser_fixtures import settled
 from gradio_client import Client, handle_file
-from page_steps import TIMETABLE, shown, upload, wait_for_predictions
+from page_steps import (
+    TIMETABLE,
+    assert_accessible,
+    shown,
+    upload,
+    wait_for_microphone,
+    wait_for_predictions,
+)
 from playwright.sync_api import expect
 
 from sercue import audio
@@ -42,6 +49,7 @@ def test_an_upload_shows_the_analysis_and_follows_corrections(page, analyzer):
     expect(page.locator("#clip .reference")).to_contain_text("Compared with male voices")
     expect(page.locator("#clip .reference")).to_contain_text("estimated")
 
+    settled(page)
     choices = page.locator("#choices")
     choices.get_by_label("Correct the words").fill(HOSTILE)
     choices.get_by_label("Earlier turns").fill("Ann: When does it leave?")
@@ -92,7 +100,7 @@ def test_a_recording_from_the_microphone_is_heard(page, microphone):
     page.get_by_role("button", name="Record").click()
     stop = page.get_by_role("button", name="Stop")
     stop.wait_for()
-    page.wait_for_timeout(1000 * len(samples) / audio.SAMPLE_RATE + 500)
+    wait_for_microphone(page, samples)
     stop.click()
     wait_for_predictions(page)
     expect(page.locator("#clip .transcript")).to_contain_text("platform", ignore_case=True)
@@ -112,6 +120,7 @@ def test_the_keyboard_alone_plays_and_seeks_and_axe_finds_nothing_serious(page):
     wait_for_predictions(page)
     chart = page.locator("#clip").get_by_role("slider")
     tab_to(chart)
+    page.locator("#clip audio").evaluate("sound => sound.loop = true")  # so it is never missed
     page.keyboard.press("Space")
     expect(chart).to_have_attribute("aria-valuenow", re.compile(r"^[12]\."))
     page.keyboard.press("Space")
@@ -127,9 +136,7 @@ def test_the_keyboard_alone_plays_and_seeks_and_axe_finds_nothing_serious(page):
         page.set_viewport_size({"width": width, "height": 900})
         page.evaluate("dark => document.body.classList.toggle('dark', dark)", scheme == "dark")
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
-        page.screenshot(animations="disabled")  # ends the fade between the colour schemes
-        violations = Axe().run(page).response["violations"]
-        assert not [v for v in violations if v["impact"] in ("serious", "critical")]
+        assert_accessible(page, impacts=("serious", "critical"))
 
 
 def test_the_endpoint_gives_the_analysis_or_the_cause(server, analyzer, tmp_path):

@@ -3,22 +3,22 @@
 import re
 import threading
 
-import numpy as np
 import pytest
 import soundfile
-from browser_fixtures import launched, visiting
+from browser_fixtures import launched, settled, visiting
 from page_steps import (
     TIMETABLE,
     open_panel,
     open_tab,
     upload,
     upload_recording,
+    wait_for_microphone,
     wait_for_predictions,
     wait_for_utterances,
 )
 from playwright.sync_api import expect
 from relay import relayed
-from signals import dialogue, line, silence
+from signals import dialogue
 
 from sercue.analysis import Analyzer
 from sercue.audio import SAMPLE_RATE
@@ -35,51 +35,51 @@ def link(server):
 def page(link, browser):
     with visiting(browser, link.address) as page:
         expect(page.get_by_text("Models ready")).to_be_visible()
+        settled(page)
         yield page
 
 
 @pytest.fixture
 def predictions_allowed(monkeypatch):
-    """Every prediction waits until this is set. Its `given` is set once there has been one."""
+    """Every prediction waits until this is set. Its `asked` is set once one is waiting."""
 
-    def held_back(analyzer, analysis):
+    def held_back(analyzer, clips):
+        allowed.asked.set()
         allowed.wait()
-        judged = classify(analyzer, analysis)
-        allowed.given.set()
-        return judged
+        return classify_many(analyzer, clips)
 
-    allowed, classify = threading.Event(), Analyzer.classify
-    allowed.given = threading.Event()
-    monkeypatch.setattr(Analyzer, "classify", held_back)
+    allowed, classify_many = threading.Event(), Analyzer.classify_many
+    allowed.asked = threading.Event()
+    monkeypatch.setattr(Analyzer, "classify_many", held_back)
     yield allowed
     allowed.set()
 
 
-def test_a_large_clip_that_arrives_last_does_not_replace_a_later_one(page, link, tmp_path):
-    soundfile.write(tmp_path / "large.wav", np.concatenate([line(1), silence(30)]), SAMPLE_RATE)
-    link.upload_rate, finished = 150_000, []
-    page.on("requestfinished", lambda sent: "/upload" in sent.url and finished.append(sent))
-    with page.expect_request("**/upload*") as large:
-        upload(page, tmp_path / "large.wav")
+def test_a_clip_that_arrives_last_does_not_replace_a_later_one(page):
+    held = []
+    page.route("**/upload*", lambda route: route.fallback() if held else held.append(route))
+    upload(page, TIMETABLE.with_name("synthetic-complaint.ogg"))
+    while not held:
+        page.wait_for_timeout(50)
     upload(page, TIMETABLE)
     wait_for_predictions(page)
-    large.value.response().finished()
+    held[0].continue_()
+    settled(page)
     page.get_by_label("Earlier turns").fill("Ann: When?")
     page.get_by_role("button", name="Judge again").click()
     expect(page.locator("#clip .words")).to_contain_text("after 1 earlier turn")
     assert TIMETABLE.name in page.locator("#clip .words").inner_text()
-    assert finished[-1] == large.value
 
 
 def test_a_late_prediction_does_not_draw_under_a_failed_upload(page, predictions_allowed):
     upload(page, TIMETABLE)
     expect(page.locator("#clip .contour")).to_have_count(3)
+    assert predictions_allowed.asked.wait(timeout=120)
     page.route("**/upload*", lambda route: route.abort())
     upload(page, TIMETABLE)
     expect(page.locator("#source .problem")).to_contain_text("The upload failed")
     predictions_allowed.set()
-    assert predictions_allowed.given.wait(timeout=120)
-    page.wait_for_timeout(3000)  # for a wrong answer to draw
+    settled(page)
     assert page.locator("#clip p").count() == 0
     assert not page.locator("#choices").is_visible() and not page.locator("#panels").is_visible()
 
@@ -97,6 +97,7 @@ def test_typed_words_outlive_the_answer_that_arrives_meanwhile(page, predictions
     words.press_sequentially(" words", delay=100)
     words.press("Enter")
     expect(page.locator("#clip .transcript")).to_have_text("“My own words”")
+    settled(page)
     words.fill("")
     words.press("Enter")
     expect(words).to_have_value(re.compile("platform", re.IGNORECASE))
@@ -107,7 +108,7 @@ def test_typed_words_outlive_the_answer_that_arrives_meanwhile(page, predictions
 def test_a_dropped_connection_clears_the_prediction_and_says_so(page, link):
     upload(page, TIMETABLE)
     wait_for_predictions(page)
-    page.wait_for_timeout(1000)  # Gradio reloads the page if its stream is cut while open
+    settled(page)  # Gradio reloads the page if its stream is cut while open
     link.cut()
     upload(page, TIMETABLE)
     expect(page.locator("#source .problem")).to_contain_text("Check the connection")
@@ -121,9 +122,9 @@ def test_a_conversation_loses_no_utterance_with_a_lost_answer(
     page, link, predictions_allowed, tmp_path
 ):
     view = open_tab(page, "Conversation")
-    with page.expect_request(lambda request: b"advance" in (request.post_data_buffer or b"")):
-        upload_recording(page, tmp_path / "call.flac", dialogue([1, 2])[0])
-    page.wait_for_timeout(1000)  # for the request to arrive
+    upload_recording(page, tmp_path / "call.flac", dialogue([1, 2])[0])
+    expect(view.locator(".progress")).to_be_visible()
+    assert predictions_allowed.asked.wait(timeout=120)
     link.deaf = True
     predictions_allowed.set()
     expect(view.locator(".notice")).to_contain_text("did not answer")
@@ -140,7 +141,7 @@ def test_live_keeps_its_transcript_and_its_sound_over_a_dropped_connection(page,
     view.get_by_role("button", name="Start listening").click()
     expect(view.get_by_role("button", name="Stop")).to_be_visible()
     link.deaf = True  # so a piece of sound arrives twice
-    page.wait_for_timeout(1000 * len(samples) / SAMPLE_RATE)
+    wait_for_microphone(page, samples)
     expect(view.locator(".notice")).to_contain_text("did not answer")
     link.mend()
     wait_for_utterances(view, 3)
@@ -162,7 +163,7 @@ def test_a_clip_that_a_restarted_server_has_lost_is_sent_again(browser):
     with launched() as app, visiting(browser, app.local_url) as page:
         upload(page, TIMETABLE)
         wait_for_predictions(page)
-        page.wait_for_timeout(1000)  # Gradio reloads the page if its stream is cut while open
+        settled(page)  # Gradio reloads the page if its stream is cut while open
         restart()
         page.get_by_label("Correct the words").fill("My own words")
         panel = open_panel(page, "What if, for SpeechCueLLM")

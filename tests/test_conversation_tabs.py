@@ -5,8 +5,14 @@ import numpy as np
 import parselmouth
 import pytest
 import soundfile
-from axe_playwright_python.sync_playwright import Axe
-from page_steps import drag_the_first_end, open_tab, upload_recording, wait_for_utterances
+from browser_fixtures import settled
+from page_steps import (
+    assert_accessible,
+    drag_the_first_end,
+    open_tab,
+    upload_recording,
+    wait_for_utterances,
+)
 from parselmouth.praat import call
 from playwright.sync_api import expect
 from signals import dialogue, line, noise, silence
@@ -24,10 +30,6 @@ def exported(view, kind):
     with view.page.expect_download() as download:
         view.get_by_role("button", name=kind).click()
     return download.value.suggested_filename, download.value.path().read_text("utf-8-sig")
-
-
-def assert_accessible(page, selector):
-    assert Axe().run(page, selector).response["violations"] == []
 
 
 def test_a_call_is_split_opened_corrected_and_exported(page, tmp_path):
@@ -62,11 +64,22 @@ def test_a_call_is_split_opened_corrected_and_exported(page, tmp_path):
 
 
 def test_the_example_fills_in_and_can_be_paused(page):
-    view = open_tab(page, "Conversation")
+    def hold_the_first_step(route):
+        if route.request.post_data_json["fn_name"] == "advance":
+            steps.append(route)
+        if route not in steps[:1]:
+            route.fallback()
+
+    view, steps = open_tab(page, "Conversation"), []
+    page.route("**/component_server/", hold_the_first_step)
     page.get_by_role("button", name="Lost keys").click()
     view.get_by_role("button", name="Pause").click()
+    while not steps:
+        page.wait_for_timeout(50)
+    steps[0].continue_()
     expect(view.locator(".progress")).to_contain_text("Paused after")
-    assert view.locator(".said").count() < 6
+    settled(page)
+    assert len(steps) == 1
     view.get_by_role("button", name="Continue").click()
     expect(view.locator(".said").nth(1)).to_contain_text("B: I think")
 
@@ -208,6 +221,7 @@ def test_the_waveform_is_edited_and_outlives_a_restart(page, tmp_path):
     upload_recording(page, tmp_path / "edited.flac", dialogue([1, 2])[0].sum(0))
     expect_regions(2)
     view.get_by_role("combobox", name="Speakers").select_option("2")
+    settled(page)
     view.get_by_label("Rename B").fill("Dad")
     page.keyboard.press("Enter")
     expect(view.locator(".utterances b")).to_have_text(["A:", "Dad:"])
@@ -241,6 +255,7 @@ def test_the_waveform_is_edited_and_outlives_a_restart(page, tmp_path):
 
     open_tab(page, "Conversation").get_by_text("Stored conversations").click()
     for _ in ("asks", "deletes"):
+        settled(page)
         view.get_by_role("button", name="Delete edited").click()
     expect(view.locator(".said")).to_have_count(0)
     assert not folder.exists()

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import threading
@@ -11,6 +10,7 @@ from itertools import cycle
 
 import pandas as pd
 import pytest
+from browser_fixtures import free_port, new_context, settled
 from explorer_steps import (
     button,
     cell,
@@ -26,6 +26,13 @@ from playwright.sync_api import expect
 from sercue.evaluation import store
 from sercue.ui import access
 from sercue.ui.evaluate.batch import DEMO_CORPUS
+
+# A short job's panel may come and go between two looks at it.
+WATCH_JOB = """(panel) => {
+    panel.ended = false;
+    const note = () => (panel.ended ||= panel.hidden);
+    new MutationObserver(note).observe(panel, { attributeFilter: ["hidden"] });
+}"""
 
 
 def copy_clips(corpora, folder, *patterns):
@@ -45,10 +52,13 @@ def copy_dialogue(folder, name):
     return folder
 
 
-def finished_run(page):
-    expect(page.locator(".job")).to_be_visible()
-    expect(page.locator(".job")).to_be_hidden()
-    expect(page.locator(".notice .problem")).to_have_count(0, timeout=1)
+def run_with(page, name):
+    """The finished run of the job that this button starts."""
+    page.locator(".job").evaluate(WATCH_JOB)
+    button(page, name).click()
+    expect(page.locator(".job")).to_have_js_property("ended", True)
+    settled(page)
+    assert not page.locator(".notice .problem").all_inner_texts()
     run = store.load_run(store.list_runs()[0].id)
     expect(page.get_by_label("Run", exact=True)).to_have_value(run.info.id)
     return run
@@ -58,8 +68,7 @@ def finished_run(page):
 def new_process(home, *arguments):
     """Another sercue, which shares only SERCUE_HOME with the first, and has no base models."""
     no_models = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(home / "no-models")}
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     process = subprocess.Popen(
         [sys.executable, "-u", "-m", "sercue", *arguments],
         env=os.environ | no_models | {"GRADIO_SERVER_PORT": str(port)},
@@ -77,8 +86,7 @@ def new_process(home, *arguments):
 def test_run_click_a_cell_play_relabel_restart_and_export(page, browser, server, corpora, home):
     folder = copy_clips(corpora, home.with_name("crema-d"), "1004_DFA_*")
     choose_corpus(page, folder)
-    button(page, "Evaluate 6 clips").click()
-    run = finished_run(page)
+    run = run_with(page, "Evaluate 6 clips")
 
     mistakes = run.clips[run.wrong("speechcue")]
     true, predicted = mistakes.iloc[0][["label", "speechcue"]]
@@ -101,7 +109,8 @@ def test_run_click_a_cell_play_relabel_restart_and_export(page, browser, server,
     link = page.url.removeprefix(server)
 
     moved = folder.rename(folder.with_name("moved"))
-    with new_process(home, "--data", str(moved)) as address, browser.new_page() as later:
+    with new_process(home, "--data", str(moved)) as address, new_context(browser) as context:
+        later = context.new_page()
         later.goto(address + link)
         expect_open(later, clip["id"])
         expect_listed(later, in_cell["id"])
@@ -139,8 +148,7 @@ def test_a_run_is_cancelled_resumed_deleted_and_made_afresh(page, analyzer, home
     cancelled.set()
     expect(page.locator(".notice")).to_contain_text("Cancelled")
     assert [(info.done, info.finished) for info in store.list_runs()] == [(1, False)]
-    button(page, "Resume this run").click()
-    run = finished_run(page)
+    run = run_with(page, "Resume this run")
     assert len(run.clips) == 6
 
     button(page, "Show all").click()
@@ -157,13 +165,13 @@ def test_a_run_is_cancelled_resumed_deleted_and_made_afresh(page, analyzer, home
     button(page, "Export and import").click()
     button(page, "Delete run").click()
     expect(page.get_by_label("Run", exact=True)).to_have_value("shipped")
+    settled(page)
     button(page, "Delete run").click()
     expect(page.locator(".notice .problem")).to_contain_text("cannot be deleted")
     assert [info.id for info in store.list_runs()] == ["shipped"]
     button(page, "Dismiss").click()
 
-    button(page, "Run it afresh").click()
-    afresh = finished_run(page)
+    afresh = run_with(page, "Run it afresh")
     assert afresh.info.id == run.info.id
     assert list(afresh.clips["combined"]) == list(run.clips["combined"])
 
@@ -182,8 +190,7 @@ def test_training_on_the_page_ends_in_the_new_models_scores(page, corpora, tmp_p
     button(page, "Dismiss").click()
 
     page.get_by_label("Name of the new model").fill("two-labels")
-    button(page, "Start training").click()
-    run = finished_run(page)
+    run = run_with(page, "Start training")
     assert (run.info.model, run.outputs("whisper_kan")) == ("two-labels", ("angry", "sad"))
     expect(page.locator('[data-scores="whisper_kan"] .matrix button')).to_have_count(4)
 
@@ -197,8 +204,7 @@ def test_clips_without_a_prediction_are_counted_listed_and_explained(page, corpo
     ]
     (tmp_path / "mixed.csv").write_text("file,label\n" + "".join(rows))
     choose_corpus(page, tmp_path / "mixed.csv")
-    button(page, "Evaluate 5 clips").click()
-    finished_run(page)
+    run_with(page, "Evaluate 5 clips")
 
     for classifier, scored in {"speechcue": 3, "whisper_kan": 5, "combined": 5}.items():
         card = page.locator(f'[data-scores="{classifier}"]')

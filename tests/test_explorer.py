@@ -1,6 +1,7 @@
 """The explorer in Chromium, on invented runs: what it lists, shows and stores."""
 
 import pytest
+from browser_fixtures import settled
 from explorer_steps import (
     button,
     cell,
@@ -51,6 +52,7 @@ def test_cells_filters_and_keys_lead_to_exactly_their_clips(page, server, run):
     assert len(kept) > 1
     expect_listed(page, kept["id"])
     page.locator(".listing .clip-line").last.click()
+    settled(page)
     page.reload()
     expect_listed(page, kept["id"])
     expect_open(page, kept["id"].iloc[-1])
@@ -87,6 +89,7 @@ def test_breakdowns_comparison_and_map(page, server, run):
 
     button(page, "Map").click()
     expect(page.get_by_text("Drag to select")).to_be_visible()
+    settled(page)  # so that nothing moves under the pointer
     canvas = page.locator(".map canvas")
     box = canvas.bounding_box()
     corner, middle = {"x": 4, "y": 4}, {"x": box["width"] / 2, "y": box["height"] - 4}
@@ -113,10 +116,12 @@ def test_back_steps_through_cells_clips_searches_and_runs(page, server, run):
         page.wait_for_url(f"**text={typed}")
     page.get_by_label("Run", exact=True).select_option(other.info.id)
     page.wait_for_url(f"**run={other.info.id}**")
+    settled(page)
 
     page.go_back()
     expect(page.get_by_label("Search transcripts")).to_have_value("clip-none")
     for label, position in (("happy", 1), ("happy", 0), ("sad", 0)):
+        settled(page)
         page.go_back()
         expect_open(page, in_cell(label)[position])
         expect_listed(page, in_cell(label))
@@ -159,8 +164,10 @@ def test_a_link_restores_every_filter_and_shows_it(page, server, run):
 
 def test_a_notice_goes_with_its_cause(page, server, run, tmp_path):
     problem = page.locator("#evaluate .notice .problem")
+    expect(page.get_by_text("Models ready")).to_be_visible()
     page.goto(f"{server}#run=absent")
     expect(problem).to_contain_text("not on this machine")
+    settled(page)
     page.goto(f"{server}#run={run.info.id}&sort=absent")
     expect(problem).to_contain_text("no order 'absent'")
     page.get_by_label("Sort by").select_option("corpus")

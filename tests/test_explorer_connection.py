@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-from browser_fixtures import PATIENCE_MS
+from browser_fixtures import new_context, settled
 from explorer_steps import button, cell, expect_listed, expect_open, expect_saved, follow_link
 from invented_runs import invent_corpus, invent_run
 from playwright.sync_api import expect
@@ -46,7 +46,10 @@ def throttle(page):
 
 
 def drop(page, name):
-    page.route(CALLS, lambda x: x.abort() if called(x.request) == name else x.fallback())
+    """Calls of this name fail, until the function that is returned has been called."""
+    dropped = {name}
+    page.route(CALLS, lambda x: x.abort() if called(x.request) in dropped else x.fallback())
+    return dropped.clear
 
 
 def called(request):
@@ -68,12 +71,13 @@ def answered_late(page, *names):
         while not all(map(held.get, names)):
             page.wait_for_timeout(50)
 
+    settled(page)
     page.route(CALLS, hold)
     yield wait
     for route, response in held.values():
         with page.expect_event("requestfinished", lambda x, own=route.request: x == own):
             route.fulfill(response=response)
-    page.wait_for_timeout(300)  # for a wrong drawing to show
+    settled(page)
 
 
 def warns_before_leaving(page):
@@ -104,15 +108,16 @@ def test_late_answers_do_not_draw(page, server, home):
     follow_link(page, server, run, **IN_ORDER)
     button(page, "Map").click()
     expect(page.get_by_text("Drag to select")).to_be_visible()
-    with answered_late(page, "list_clips", "cue_differences", "embedding_map", "roc") as wait:
+    late = "list_clips", "cue_differences", "embedding_map", "roc"
+    with answered_late(page, *late) as wait:
         button(page, "ROC curves").click()
         cell(page, "speechcue", "sad", "angry").click()
         wait()
         button(page, "Reliability").click()
-        with page.expect_response(lambda x: called(x.request) == "embedding_map"):
-            cell(page, "speechcue", "happy", "happy").click()
+        cell(page, "speechcue", "happy", "happy").click()
         expect_open(page, happy[0])
         expect(page.locator(".curve")).to_have_count(2)
+        settled(page, held=len(late))
         drawn_map = page.locator(".map canvas").evaluate("canvas => canvas.toDataURL()")
     expect_listed(page, happy)
     assert page.locator(".curve").count() == 2 and not page.locator("[data-difference]").count()
@@ -153,7 +158,7 @@ def test_a_dropped_connection_loses_nothing_and_mends_itself(page, server, run):
 def test_unsaved_changes_survive_a_reload_and_stay_with_their_run(page, server, run):
     namesake = invent_run(corpus=replace(invent_corpus(3), format="ravdess"))  # with the same ids
     page.on("dialog", lambda question: question.accept())
-    drop(page, "annotate")
+    mend = drop(page, "annotate")
     follow_link(page, server, run, clip="clip-1")
     note(page).fill("hard to hear")
     page.reload()
@@ -162,7 +167,7 @@ def test_unsaved_changes_survive_a_reload_and_stay_with_their_run(page, server, 
 
     follow_link(page, server, namesake, clip="clip-1")
     expect(note(page)).to_have_value("")
-    page.unroute_all()
+    mend()
     expect_saved(page)
     assert annotated(run) == {"clip-1": Annotation(note="hard to hear")}
     assert not annotated(namesake)
@@ -213,15 +218,14 @@ def test_unsaved_changes_wait_for_their_own_account(browser, home):
         return tab
 
     run = invent_run(corpus=open_corpus(ASSETS / "demo-corpus"))
-    with serving(access.Policy(True, logins=LOGINS)) as address, browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_MS)
+    with serving(access.Policy(True, logins=LOGINS)) as address, new_context(browser) as context:
         anns = log_in("ann")
-        drop(anns, "annotate")
+        mend = drop(anns, "annotate")
         note(anns).fill("mine alone")
         expect(anns.locator(".annotation .saved")).to_have_text("Not saved")
         bens = log_in("ben")
         assert note(bens).input_value() == "" and not warns_before_leaving(bens)
-        anns.unroute_all()  # her tab is still open, and now sends his cookie
+        mend()  # her tab is still open, and now sends his cookie
         expect(anns.locator(".notice")).to_contain_text("The login has changed")
         expect(note(anns)).to_have_value("")
         for tab in (anns, bens):
@@ -237,9 +241,10 @@ def test_unsaved_changes_wait_for_their_own_account(browser, home):
 def test_the_tab_works_in_a_content_sized_frame_without_storage(browser, home):
     run = invent_run(corpus=open_corpus(ASSETS / "demo-corpus"))
     first, second = run.clips["id"][:2]
-    with serving(access.Policy(public=True)) as address, browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.add_init_script(DENY_STORAGE)
+    with (
+        serving(access.Policy(public=True)) as address,
+        new_context(browser, DENY_STORAGE) as context,
+    ):
         page = context.new_page()
         link = f"{address}#run={run.info.id}&classifier=speechcue&sort=corpus"
         page.set_content(f'<iframe src="{link}" width="1200" height="800" scrolling="no">')
@@ -247,6 +252,7 @@ def test_the_tab_works_in_a_content_sized_frame_without_storage(browser, home):
         expect_open(frame, first)
         expect(frame.locator(".interval").first).to_contain_text("–")
         expect(frame.locator("[data-difference]").first).to_be_visible()
+        settled(frame)
         heights = set()
         for _ in range(3):
             content = frame.evaluate("document.documentElement.scrollHeight")
@@ -255,11 +261,11 @@ def test_the_tab_works_in_a_content_sized_frame_without_storage(browser, home):
             heights.add(frame.locator("#evaluate").bounding_box()["height"])
         assert len(heights) == 1
 
-        drop(page, "annotate")
+        mend = drop(page, "annotate")
         frame.locator(f'.listing [data-clip="{first}"]').click()
         page.keyboard.type("jf")
         expect(frame.locator(".unsaved")).to_contain_text("1 change not saved yet")
         assert warns_before_leaving(frame)
-        page.unroute_all()
+        mend()
         expect_saved(frame)
         expect(frame.locator(f'.listing [data-clip="{second}"] .marks')).to_have_text("⚑")

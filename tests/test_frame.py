@@ -1,7 +1,7 @@
 """The page as a Space shows it: in a cross-origin frame sized to its content, with no storage."""
 
 import pytest
-from browser_fixtures import launched, visiting
+from browser_fixtures import launched, settled, visiting
 from loopback import serving
 from page_steps import (
     TIMETABLE,
@@ -34,6 +34,12 @@ DENY_STORAGE = """for (const area of ["localStorage", "sessionStorage"])
         configurable: true,
         get() { throw new DOMException("Access is denied.", "SecurityError") },
     })"""
+# It looks again after a while, since a frame that keeps growing passes through the right height.
+ENDS_JUST_UNDER = """(part) => {
+    const gap = innerHeight - document.querySelector(part)?.getBoundingClientRect().bottom;
+    if (window.seen?.gap !== gap) window.seen = { gap, since: Date.now() };
+    return gap > 0 && gap < 200 && Date.now() - seen.since > 600;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -52,15 +58,6 @@ def frame(addresses, browser):
         yield frame
 
 
-def settled_height(frame):
-    heights = []
-    while len(heights) < 4 or len(set(heights[-4:])) > 1:
-        assert len(heights) < 40, f"The frame keeps growing: {heights}"
-        frame.wait_for_timeout(300)
-        heights.append(frame.evaluate("innerHeight"))
-    return heights[-1]
-
-
 def test_the_frame_fits_each_tab_and_a_calibration_works_without_storage(frame, analyzer, tmp_path):
     takes = sorted((ASSETS / "demo-corpus").glob("*-[24].ogg"))
     made = calibrate(analyzer, dict(zip(SCRIPT, takes, strict=False)))
@@ -72,12 +69,11 @@ def test_the_frame_fits_each_tab_and_a_calibration_works_without_storage(frame, 
     frame.locator("#calibrate input[accept='.json']").set_input_files(tmp_path / "voice.json")
     expect(frame.locator("#clip .reference")).to_contain_text("your calibrated voice")
 
-    height = settled_height(frame)
-    bottom = frame.locator("#calibrate").evaluate("node => node.getBoundingClientRect().bottom")
-    assert bottom < height < bottom + 200
+    settled(frame)
+    frame.wait_for_function(ENDS_JUST_UNDER, arg="#calibrate")
     for title in ("Conversation", "Live"):
         open_tab(frame, title)
-        assert settled_height(frame) < height
+        frame.wait_for_function(ENDS_JUST_UNDER, arg=f"#{title.lower()}-view")
 
 
 def test_a_notice_is_on_screen_wherever_the_visitor_has_scrolled(frame, tmp_path):
@@ -89,7 +85,8 @@ def test_a_notice_is_on_screen_wherever_the_visitor_has_scrolled(frame, tmp_path
     expect(view.locator(".opened .lane")).to_have_count(3)
     page.route("**/component_server/", lambda route: route.abort())
     view.get_by_role("button", name="Correct").click()
-    for top in (settled_height(frame), 0):
+    frame.wait_for_function(ENDS_JUST_UNDER, arg="#conversation-view")
+    for top in (frame.evaluate("innerHeight"), 0):
         page.evaluate("top => scrollTo(0, top)", top)
         expect(view.locator(".notice p")).to_be_in_viewport(ratio=1)
 

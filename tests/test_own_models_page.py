@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import httpx
 import pandas as pd
 import pytest
+from browser_fixtures import settled
 from explorer_steps import (
     button,
     cell,
@@ -80,7 +81,6 @@ def test_a_checkpoint_and_a_table_join_a_run_and_its_worst_mistake_plays(
     assert run.info.classifiers[-2:] == ("tiny", "mine")
 
     follow_link(page, server, run)
-    expect(page.get_by_text("Ranges are 95%")).to_be_visible()  # the last thing to be drawn
     page.locator('[data-scores="mine"]').get_by_text("most confident mistake").click()
     expect_listed(page, [CLIPS[1], CLIPS[3], CLIPS[0]])
     expect_playing(page, ".opened")
@@ -122,6 +122,7 @@ def test_many_labels_ratings_folds_and_a_run_without_labels(page, server):
     expect_listed(page, lone.sort_values("mine_confidence", ascending=False)["id"])
     expect(page.locator(".explorer h2").first).to_contain_text("that one and two got right")
 
+    settled(page)  # so that nothing moves under the pointer
     ccc = concordance.ccc(run, "mine")["valence"]
     expect(page.locator('.ccc[data-scale="valence"]')).to_contain_text(f"{ccc:.3f}")
     (canvas := page.locator(".scatter canvas")).hover(position={"x": 2, "y": 2})

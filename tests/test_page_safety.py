@@ -4,9 +4,10 @@ import shutil
 
 import pandas as pd
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from browser_fixtures import settled
 from explorer_steps import button, choose_corpus, expect_playing, expect_saved, export, follow_link
 from invented_runs import invent_run
+from page_steps import assert_accessible
 from playwright.sync_api import expect
 
 from sercue.corpora import open_corpus
@@ -85,6 +86,7 @@ def test_markup_is_escaped_in_toasts():
 def test_the_keyboard_alone_opens_plays_and_relabels_a_mistake(page, home):
     def tab_to(target):
         expect(target).to_be_visible()
+        settled(page)
         for _ in range(40):
             page.keyboard.press("Tab")
             if target.evaluate("node => node === document.activeElement"):
@@ -106,18 +108,12 @@ def test_the_keyboard_alone_opens_plays_and_relabels_a_mistake(page, home):
 
 
 def test_axe_finds_nothing_serious_on_any_tab(page, server, home):
-    def serious():
-        page.wait_for_function("!document.getAnimations().some(x => x instanceof CSSTransition)")
-        found = Axe().run(page).response["violations"]
-        grave = [v for v in found if v["impact"] in ("serious", "critical")]
-        return [(v["id"], v["nodes"][0]["html"], v["nodes"][0]["failureSummary"]) for v in grave]
-
     follow_link(page, server, invent_run(corpus=open_corpus(ASSETS / "demo-corpus")))
     for view in ("Filters", "Map", "ROC curves", "Export and import", "New run"):
         button(page, view).click()
     expect(button(page, "Train on this corpus")).to_be_visible()
-    assert not serious()
+    assert_accessible(page, impacts=("serious", "critical"))
     page.evaluate("document.body.classList.add('dark')")
     for tab in page.get_by_role("tab").all():
         tab.click()
-        assert not serious()
+        assert_accessible(page, impacts=("serious", "critical"))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import httpx
 import pytest
+from browser_fixtures import new_context
 from explorer_steps import expect_saved, follow_link
 from gradio_client import Client, handle_file
 from invented_runs import invent_corpus, invent_run
@@ -191,7 +192,7 @@ def test_a_note_survives_a_reload_and_is_hidden_from_the_next_to_log_in(owner, b
 
     root, runs = owner
     policy = access.Policy(public=True, data=root / "data", logins=LOGINS)
-    with serving(policy) as address, browser.new_context() as context:
+    with serving(policy) as address, new_context(browser) as context:
         tab = context.new_page()
         tab.goto(address)
         log_in("ann")

@@ -2,9 +2,8 @@
 
 import zipfile
 
-from axe_playwright_python.sync_playwright import Axe
 from browser_fixtures import visiting
-from page_steps import drag_the_first_end, open_tab, wait_for_utterances
+from page_steps import assert_accessible, drag_the_first_end, open_tab, wait_for_utterances
 from playwright.sync_api import expect
 from rated_runs import join_dialogues
 
@@ -14,11 +13,6 @@ from sercue.classifiers.models import open_model
 from sercue.corpora import open_corpus
 
 LABELS = ("warm", "<b>cold")
-
-
-def assert_accessible(page, selector):
-    found = Axe().run(page, selector)
-    assert not found.violations_count, found.generate_report()
 
 
 def alternating(clips):
