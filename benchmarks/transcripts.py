@@ -53,10 +53,10 @@ def main(crema_d: Path, clips: int, whisper: str, precision: str | None, paths: 
         row = {"speech": name, "seconds": f"{min(seconds):.0f} to {max(seconds):.0f}"}
         row["words"] = str(len(" ".join(truths).split()))
         for path in paths:
-            heard = [
-                network.hear(s, [1], transcribe=True, exact=path == "exact") for s, _ in spoken
-            ]
-            texts = [hearing.transcript.text for hearing in heard]
+            clips = [samples for samples, _ in spoken]
+            encoded = dict(network.encode(clips, [network.depth], exact=path == "exact"))
+            states = [encoded[index][0] for index in range(len(clips))]
+            texts = [x.text for x in network.transcribe(clips, states, [None] * len(clips))]
             row[path] = f"{word_error_rate(whisper, truths, texts):.2f}"
         rows.append(row)
     print(f"{whisper}, {network.precision}\n{pd.DataFrame(rows).to_string(index=False)}")

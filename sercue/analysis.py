@@ -21,6 +21,7 @@ from sercue.cues import CUES_VERSION, Measurements, Readings, measuring
 from sercue.cues.measuring import MeasuredClip
 from sercue.errors import ClipError
 from sercue.results import Analysis, Failure, Need, Request
+from sercue.runtime.precision import has_gpu
 from sercue.storage import ASSETS, cache
 from sercue.whisper.listener import Listener
 from sercue.whisper.settings import ENCODER_VERSION
@@ -109,16 +110,16 @@ class Analyzer:
         """Add what the classifiers need of Whisper, unless a clip has it: words and embedding."""
         classifiers = self.classifiers
         involved = [predicting.involved(classifiers, clip.request) for clip in clips]
-        clips = list(map(self._with_words, clips, involved))
-        lacking = [
-            clip
-            for clip, its_own in zip(clips, involved, strict=True)
-            if clip.embedding is None and _can_have("embedding", clip, its_own)
-        ]
-        embedded = (
-            dict(zip(lacking, self.listener.embedded(lacking), strict=True)) if lacking else {}
-        )
-        return [embedded.get(clip, clip) for clip in clips]
+        listener = self.listener
+        for is_due, stage in (
+            (_lacks_words, listener.transcribed),
+            (_may_be_foreign, lambda some: list(map(listener.with_language, some))),
+            (_lacks_embedding, listener.embedded),
+        ):
+            if due := [x for x, own in zip(clips, involved, strict=True) if is_due(x, own)]:
+                done = dict(zip(due, stage(due), strict=True))
+                clips = [done.get(clip, clip) for clip in clips]
+        return list(clips)
 
     def revise(
         self, analysis: Analysis, *, readings: Readings | None = None, **changes: Any
@@ -137,9 +138,7 @@ class Analyzer:
 
     def analyze_many(self, requests: Iterable[Request]) -> Iterator[Analysis | Failure]:
         """Analyse corpus clips in order, cached by content. Results hold no samples or contours."""
-        from sercue.runtime.precision import device
-
-        for chunk in batched(requests, 16 if device().type == "cpu" else 1024):
+        for chunk in batched(requests, 1024 if has_gpu() else 64):
             read = list(self._read_many(chunk))
             completed = iter(self.classify_many([x for x in read if isinstance(x, Analysis)]))
             for clip in read:
@@ -179,16 +178,6 @@ class Analyzer:
             measurements, speaker=speaker, group=request.group, classes=request.classes
         )
 
-    def _with_words(self, clip: Analysis, classifiers: Sequence[Classifier]) -> Analysis:
-        """Given words spare Whisper's guess of the language, unless they look foreign."""
-        if not _can_have("words", clip, classifiers):
-            return clip
-        if clip.transcript is None:
-            return self.listener.transcribed(clip)
-        if clip.language is None and not all(x.can_read(clip) for x in classifiers):
-            return self.listener.with_language(clip)
-        return clip
-
 
 def shared_analyzer(model: str = DEFAULT_MODEL, checkpoints: Sequence[str] = ()) -> Analyzer:
     """The process's one analyzer for these, until the model is trained again."""
@@ -198,6 +187,20 @@ def shared_analyzer(model: str = DEFAULT_MODEL, checkpoints: Sequence[str] = ())
 @functools.lru_cache(maxsize=4)
 def _shared(model: str, fingerprint: str, checkpoints: tuple[str, ...]) -> Analyzer:
     return Analyzer(model, checkpoints=checkpoints)
+
+
+def _lacks_words(clip: Analysis, classifiers: Sequence[Classifier]) -> bool:
+    return clip.transcript is None and _can_have("words", clip, classifiers)
+
+
+def _may_be_foreign(clip: Analysis, classifiers: Sequence[Classifier]) -> bool:
+    """Given words spare Whisper's guess of the language, unless they look foreign."""
+    unknown = clip.language is None and _can_have("words", clip, classifiers)
+    return unknown and not all(classifier.can_read(clip) for classifier in classifiers)
+
+
+def _lacks_embedding(clip: Analysis, classifiers: Sequence[Classifier]) -> bool:
+    return clip.embedding is None and _can_have("embedding", clip, classifiers)
 
 
 def _can_have(need: Need, clip: Analysis, classifiers: Sequence[Classifier]) -> bool:

@@ -23,7 +23,7 @@ def test_cutting_the_top_moments_hurts_more_than_cutting_random_ones(analyzer, c
 
 
 def test_all_curves_add_up_to_the_prediction_under_a_calibration_too(analyzer):
-    offset = 0.5 * analyzer.classifiers["whisper_kan"].head.label_means[0].numpy()
+    offset = 0.5 * analyzer.classifiers["whisper_kan"].head.label_means[0]
     analysis = analyzer.analyze(Request(TIMETABLE, offset=offset, classifiers=("whisper_kan",)))
     curves = analyzer.classifiers["whisper_kan"].curves(analysis, count=10_000)
     logs = np.log(list(analysis.predictions["whisper_kan"].probabilities.values()))

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from sercue.classifiers import models
-from sercue.classifiers.whisper_kan.head import KanHead
+from sercue.classifiers.whisper_kan.head import Head
 from sercue.classifiers.whisper_kan.training.embedded import Embedded
 from sercue.classifiers.whisper_kan.training.head import train_head
 from sercue.classifiers.whisper_kan.training.plain_head import train_plain_head
@@ -38,11 +38,11 @@ def test_the_papers_head_learns_what_no_linear_head_can():
 
 def test_the_splines_do_the_non_linear_work_and_survive_storage(tmp_path):
     """The bottleneck has no bias and its squashing is odd, so only splines can tell rings apart."""
-    files = train_head(rings(0), TWO).files()
-    head = KanHead.load(
-        tmp_path / models.write_weights(tmp_path, "whisper_kan", files) / KanHead.file
-    )
-    assert accuracy(head, rings(2)) > 0.85
+    trained, clips = train_head(rings(0), TWO), rings(2)
+    stored = tmp_path / models.write_weights(tmp_path, "whisper_kan", trained.files())
+    assert accuracy(trained, clips) > 0.85
+    logits = Head(stored / trained.file)(clips.embeddings.numpy())
+    np.testing.assert_allclose(logits, trained(clips.embeddings), atol=1e-4)
 
 
 @pytest.mark.parametrize(("weights", "prediction"), [([1, 0.2], 1), ([0.2, 1], 0)])

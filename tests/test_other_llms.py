@@ -5,6 +5,7 @@ import math
 import os
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from tokenizers import ByteLevelBPETokenizer
@@ -12,13 +13,13 @@ from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFa
 
 from sercue.analysis import Analyzer
 from sercue.classifiers.models import open_model
-from sercue.classifiers.speechcue import prompt
+from sercue.classifiers.speechcue import prompt, widening
 from sercue.classifiers.speechcue.label_scorer import LabelScorer, label_tokens
-from sercue.classifiers.speechcue.llm import SpeechCue
+from sercue.classifiers.speechcue.torch_llm import TorchLlm
 from sercue.classifiers.speechcue.training.adapter import _files, with_lora
 from sercue.classifiers.speechcue.tree import Batch, pack
 from sercue.classifiers.training_options import TrainingOptions
-from sercue.runtime import hub, precision
+from sercue.runtime import devices, hub
 from sercue.storage import digests
 
 LABELS = ("angry", "happy", "sad")
@@ -80,19 +81,20 @@ def stock_logits(lm, tokenizer, texts):
 @pytest.mark.parametrize(
     ("number_format", "share"), [("float32", 1e-4), (None, 0.05), ("bf16", 0.1)]
 )
-def test_the_logits_are_those_of_the_llms_own_forward_pass(llm, number_format, share):
-    ours = SpeechCue(llm, LABELS, precision=number_format)
+def test_the_logits_are_those_of_the_llms_own_forward_pass(llm, number_format, share, monkeypatch):
+    monkeypatch.setattr(widening, "_SHARE_OF_MEMORY", 0)  # as if it were a large one
+    ours = TorchLlm(llm, LABELS, precision=number_format)
     stock = AutoModelForCausalLM.from_pretrained(llm).float().requires_grad_(False)
     assert ours.scorer.packable_tokens == ARCHITECTURES[stock.config.model_type][1]
     assert len(ours.scorer.encode(LONG)[-1]) > 1.5 * WINDOW
     for texts in (SHORT, SHORT[1:], LONG, SHORT[:1]):  # each call may begin from the one before
         expected = stock_logits(stock, ours.scorer.tokenizer, texts)
         tolerance = share * expected.abs().max()
-        torch.testing.assert_close(ours.logits(texts), expected, atol=tolerance, rtol=0)
+        np.testing.assert_allclose(ours.logits(texts), expected, atol=float(tolerance))
 
 
 def test_training_has_the_llms_own_gradients_and_its_adapter_loads(llm, tmp_path, monkeypatch):
-    monkeypatch.setattr(precision, "for_training", lambda: torch.float32)
+    monkeypatch.setattr(devices, "for_training", lambda: torch.float32)
     modules = ("in_proj",) if llm.endswith("mamba") else ()
     options = TrainingOptions(llm=llm, dropout=0, frozen_layers=0, modules=modules)
     scorer = with_lora(LabelScorer(llm, LABELS), options).train()
@@ -115,20 +117,20 @@ def test_training_has_the_llms_own_gradients_and_its_adapter_loads(llm, tmp_path
 
     for name, content in _files(scorer, llm).items():
         (tmp_path / name).write_bytes(content)
-    loaded = SpeechCue(llm, LABELS, adapter=tmp_path, precision="float32")
-    torch.testing.assert_close(loaded.logits(texts), found[0].cpu(), atol=0.02, rtol=0)
+    loaded = TorchLlm(llm, LABELS, adapter=tmp_path, precision="float32")
+    np.testing.assert_allclose(loaded.logits(texts), found[0].detach().cpu(), atol=0.02)
 
 
 def test_training_in_bf16_is_near_float32(llm, monkeypatch):
-    monkeypatch.setattr(precision, "for_training", lambda: torch.bfloat16)
+    monkeypatch.setattr(devices, "for_training", lambda: torch.bfloat16)
     modules = ("in_proj",) if llm.endswith("mamba") else ()
     options = TrainingOptions(llm=llm, frozen_layers=0, modules=modules)
     scorer = with_lora(LabelScorer(llm, LABELS), options).eval()
-    with precision.mixed():
+    with devices.mixed():
         logits = scorer(Batch.of(list(pack(scorer.encode(SHORT), WINDOW)), scorer.words.device))
     logits.sum().backward()
-    exact = SpeechCue(llm, LABELS, precision="float32").logits(SHORT)
-    torch.testing.assert_close(logits.cpu(), exact, atol=0.1 * exact.abs().max(), rtol=0)
+    exact = TorchLlm(llm, LABELS, precision="float32").logits(SHORT)
+    np.testing.assert_allclose(logits.detach().cpu(), exact, atol=0.1 * abs(exact).max())
 
 
 def test_the_shipped_llm_is_packed():

@@ -225,7 +225,7 @@ def test_a_model_of_each_version_opens_and_its_head_predicts_as_it_did(version):
     analysis = analyzer.analyze(Request(CLIP, classifiers=("whisper_kan",)))
     assert analysis.predictions["whisper_kan"].label == "neutral"
     head = analyzer.classifiers["whisper_kan"].head
-    logits = head(head.centre + head.label_means[:1] + 0.02 * torch.arange(len(head.centre)).sin())
+    logits = head(head.centre + head.label_means[:1] + 0.02 * np.sin(range(len(head.centre))))
     assert logits[0, :2].tolist() == pytest.approx(LOGITS[version], abs=1e-3)
 
     assert (BORROWED_THRESHOLDS in analysis.flags) == (version < 3)

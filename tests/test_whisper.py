@@ -1,4 +1,4 @@
-import platform
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -6,20 +6,17 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import WhisperFeatureExtractor, WhisperModel
+from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from sercue.audio import SAMPLE_RATE
 from sercue.cues import measuring
 from sercue.errors import SercueError
 from sercue.runtime import hub
-from sercue.runtime import precision as precisions
 from sercue.storage import ASSETS
-from sercue.whisper.attention import Memory
-from sercue.whisper.decoder import Decoder
-from sercue.whisper.embedding import Embedder, pool
-from sercue.whisper.encoder import WINDOW_FRAMES
+from sercue.whisper.decoder import Decoding, prompt
+from sercue.whisper.embedding import Embedder, per_frame
 from sercue.whisper.model import LONGEST_WINDOW, load_whisper, windows
-from sercue.whisper.padding import Padding
+from sercue.whisper.padding import SILENT_FRAMES, WINDOW_FRAMES, attention_bias
 
 TINY = "openai/whisper-tiny"
 
@@ -43,53 +40,76 @@ def test_the_exact_path_is_stock_whisper(tiny):
     clip = clip * 0.05 / np.sqrt(np.mean(clip**2))
     folder = hub.locate(TINY)
     mel = WhisperFeatureExtractor.from_pretrained(folder)(clip, sampling_rate=SAMPLE_RATE)
-    stock = WhisperModel.from_pretrained(folder, dtype=torch.float32).encoder
+    stock = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
+    tokens = [[*prompt(tiny._engine.specification, "en"), 440, 958]]
     with torch.no_grad():
-        states = stock(torch.tensor(np.array(mel.input_features)), output_hidden_states=True)
-    (ours,) = tiny.hear(clip, [3], transcribe=False, exact=True).frames
-    torch.testing.assert_close(ours, states.hidden_states[3][0, : len(ours)], atol=5e-3, rtol=1e-3)
+        features = torch.tensor(np.array(mel.input_features))
+        expected = stock(
+            features, decoder_input_ids=torch.tensor(tokens), output_hidden_states=True
+        )
+    ((_, (third, last)),) = tiny.encode([clip], [3, 4], exact=True)
+    np.testing.assert_allclose(third, expected.encoder_hidden_states[3][0], atol=5e-3, rtol=1e-3)
+    logits = Decoding(tiny._engine, [last]).step(tokens).cpu()
+    np.testing.assert_allclose(logits, expected.logits, atol=0.02)
 
 
 def test_the_fast_path_hears_what_the_exact_path_hears(embedder):
-    clip, layers = example("bad-news"), embedder.settings.layers
-    fast, exact = (
-        embedder.whisper.hear(clip, layers, transcribe=True, exact=exact) for exact in (False, True)
-    )
-    assert "really miss having him around" in fast.transcript.text
-    assert "really miss having him around" in exact.transcript.text
-    assert torch.cosine_similarity(pool(fast.frames), pool(exact.frames), dim=0) > 0.97
+    clip, padded = example("bad-news"), replace(embedder.settings, exact=True)
+    ((fast, words),) = embedder.transcribe([clip], [None])
+    ((exact, exact_words),) = Embedder(embedder.whisper, padded).transcribe([clip], [None])
+    assert "really miss having him around" in words.text
+    assert "really miss having him around" in exact_words.text
+    assert fast @ exact > 0.97 * np.linalg.norm(fast) * np.linalg.norm(exact)
 
 
-@pytest.mark.parametrize("frames", [96, 800, 1488, WINDOW_FRAMES])
-def test_thinned_silence_draws_as_much_attention_as_all_of_it(frames):
-    random = torch.Generator().manual_seed(0)
-    silence = torch.randn(2, 1, 2, 1, 8, generator=random).expand(-1, -1, -1, WINDOW_FRAMES, -1)
-    own = torch.randn(2, 1, 2, frames, 8, generator=random)
-    whole = Memory(torch.cat([own, silence[..., frames:, :]], 3))
-    thinned = Padding(silence).after(own)
-    torch.testing.assert_close(thinned.attend(own[0]), whole.attend(own[0]), atol=1e-4, rtol=0)
-    assert thinned.keys_and_values.shape[3] <= frames + 200
+def test_thinned_silence_draws_as_much_attention_as_all_of_it():
+    lengths = [96, 800, 1488, WINDOW_FRAMES]
+    counts = np.exp(attention_bias(lengths)[:, 0, 0])
+    assert counts.sum(1) == pytest.approx(WINDOW_FRAMES)
+    assert counts[:, len(SILENT_FRAMES) :].sum(1).tolist() == lengths
 
 
 def test_a_short_word_is_not_followed_by_the_reference_clips_words(embedder):
     first_words = example("complaint")[: int(0.7 * SAMPLE_RATE)]
-    _, heard = embedder.transcribe(first_words)
+    ((_, heard),) = embedder.transcribe([first_words], [None])
     assert heard.text.lower().startswith("stop")
     assert "table" not in heard.text
 
 
 def test_a_transcript_that_stops_far_too_early_is_made_again(tiny, monkeypatch):
-    step = Decoder.step
+    step = Decoding.step
 
-    def gives_up_on_the_fast_path(decoder, tokens, past, sound):
-        logits = step(decoder, tokens, past, sound)
-        if sound[0].log_counts is not None and len(tokens) == 1:
-            logits[-1, decoder.settings.eos_token_id] = 1e9
+    def gives_up_on_the_fast_path(decoding, tokens):
+        logits = step(decoding, tokens)
+        if decoding.sound[0].shape[2] < WINDOW_FRAMES and len(tokens[0]) == 1:
+            logits[:, -1, tiny._engine.specification.end] = 1e9
         return logits
 
-    monkeypatch.setattr(Decoder, "step", gives_up_on_the_fast_path)
+    monkeypatch.setattr(Decoding, "step", gives_up_on_the_fast_path)
     clip = np.concatenate([example("timetable"), example("bad-news")])
-    assert "from platform" in tiny.hear(clip, [1], transcribe=True).transcript.text
+    ((_, (state,)),) = tiny.encode([clip], [tiny.depth])
+    assert "from platform" in tiny.transcribe([clip], [state], [None])[0].text
+
+
+def test_words_do_not_depend_on_the_clips_or_visitors_that_they_were_batched_with(embedder):
+    clips = [example("bad-news"), example("complaint")[:SAMPLE_RATE], example("timetable")]
+    languages, whisper = [None, "en", "de"], embedder.whisper
+    states = [state for _, (state,) in sorted(whisper.encode(clips, [whisper.depth]))]
+    with ThreadPoolExecutor() as visitors:
+        each = visitors.map(
+            whisper.transcribe, *([[x] for x in y] for y in (clips, states, languages))
+        )
+    together = whisper.transcribe(clips, states, languages)
+    assert [heard for (heard,) in each] == together
+    assert [heard.language for heard in together] == ["en", "en", "de"]
+
+    def second_logits(states):
+        decoding = Decoding(whisper._engine, states)
+        decoding.step([prompt(whisper._engine.specification, "en")] * len(states))
+        return decoding.step([[5535]] * len(states))
+
+    if whisper.precision == "int8":
+        assert np.array_equal(second_logits(states)[1], second_logits(states[1:2])[0])
 
 
 def test_speech_past_thirty_seconds_is_heard(embedder):
@@ -97,9 +117,9 @@ def test_speech_past_thirty_seconds_is_heard(embedder):
     names = ["timetable", "good-news", "complaint"] * 2 + ["timetable", "bad-news"]
     clip = np.concatenate([part for name in names for part in (example(name), pause)])
     assert len(clip) > 32 * SAMPLE_RATE
-    heard = embedder.whisper.hear(clip, [2], transcribe=True)
-    assert "miss having him" in heard.transcript.text
-    assert heard.frames.shape[1] == pytest.approx(len(clip) / 320, abs=2)
+    ((_, heard),) = embedder.transcribe([clip], [None])
+    assert "miss having him" in heard.text
+    assert embedder.whisper.frames(clip, [2]).shape[1] == pytest.approx(len(clip) / 320, abs=2)
 
 
 @given(st.integers(1, 100 * SAMPLE_RATE))
@@ -123,25 +143,11 @@ def test_an_embedding_depends_on_neither_its_batch_nor_the_gain(embedder, length
 @pytest.mark.parametrize("precision", [None, "bf16"])
 def test_fast_number_formats_stay_close_to_float32(tiny, precision):
     def embed(whisper, name):
-        return pool(whisper.hear(example(name), [2, 3], transcribe=False).frames).cpu()
+        return per_frame(whisper.frames(example(name), [2, 3])).mean(0)
 
     exact, other = embed(tiny, "timetable"), embed(tiny, "bad-news")
-    assert (embed(load_whisper(TINY, precision), "timetable") - exact).norm() < 0.1 * (
-        exact - other
-    ).norm()
-
-
-@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 needs x86")
-@pytest.mark.parametrize("inputs", ["mostly zero", "all large"])
-def test_int8_errors_neither_add_up_nor_overflow(inputs):
-    random, layer = torch.Generator().manual_seed(0), torch.nn.Linear(2048, 8)
-    layer.weight.data = 1 + torch.randn(8, 2048, generator=random) / 10
-    x = torch.randn(64, 2048, generator=random)
-    x = torch.nn.functional.gelu(10 * x - 30) if inputs == "mostly zero" else x.sign()
-    with torch.no_grad():
-        expected, network = layer(x), torch.nn.Sequential(layer)
-        precisions.convert(network, "int8", lambda: network(0 * x))
-        assert (network(x) - expected).norm() < 0.1 * (expected - expected.mean(0)).norm()
+    error = np.linalg.norm(embed(load_whisper(TINY, precision), "timetable") - exact)
+    assert error < 0.1 * np.linalg.norm(exact - other)
 
 
 def test_a_head_refuses_another_encoder(tiny, embedder):

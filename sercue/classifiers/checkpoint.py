@@ -106,9 +106,10 @@ class Checkpoint(Classifier):
     def _load(self) -> Any:
         import transformers
 
-        from sercue.runtime.precision import device
+        from sercue.runtime.devices import device
 
         folder = hub.locate(self.location)
+        transformers.logging.disable_progress_bar()
         try:
             network, loading = transformers.AutoModelForAudioClassification.from_pretrained(
                 folder, trust_remote_code=False, dtype="float32", output_loading_info=True

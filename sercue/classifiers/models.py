@@ -24,6 +24,7 @@ FORMAT_VERSION = 3
 DEFAULT_MODEL = "small"
 MANIFEST = "model.json"
 HEAD_FILE, EVERYDAY_FILE = "head.safetensors", "everyday.safetensors"
+RATINGS_FILE = "ratings.safetensors"
 ADAPTER_CONFIG, ADAPTER_FILE = "adapter_config.json", "adapter_model.safetensors"
 SHIPPED = storage.ASSETS / "models"
 WORDS_SHARE = 0.5  # of the combined prediction, when the words are wholly telling

@@ -1,6 +1,5 @@
 """Which classifiers take part in a run, and what each can say of its corpus."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +13,11 @@ from sercue.classifiers.training_record import Familiarity
 from sercue.corpora import Corpus
 from sercue.errors import SercueError
 from sercue.evaluation import rows
+from sercue.evaluation.identity import fingerprint_of
 from sercue.evaluation.keys import PUBLISHED_FORMATS
 from sercue.evaluation.runs import UNREAD
 from sercue.labels import merged_labels, ordered
+from sercue.runtime import precision
 from sercue.storage import cache
 
 
@@ -29,7 +30,9 @@ class Lineup:
 
     @property
     def fingerprint(self) -> str:
-        own = [(x.name, x.fingerprint or uuid.uuid4().hex) for x in self.classifiers]
+        offered = self.analyzer.classifiers
+        bases = [offered[name] for x in self.classifiers for name in x.builds_on if name in offered]
+        own = fingerprint_of([*self.classifiers, *bases])
         return cache.key(self.analyzer.fingerprint, own, sorted(_merges(self.corpus).items()))
 
     @cached_property
@@ -48,8 +51,6 @@ class Lineup:
 
     def description(self) -> dict[str, Any]:
         """Fields of RunInfo."""
-        from sercue.runtime import precision
-
         model, chosen = self.analyzer.model, self.classifiers
         return {
             "model": model.name,

@@ -21,7 +21,7 @@ from sercue.reproduce.settings import Settings
 from sercue.reproduce.speech_networks import EncoderAlone, EncoderWithLlm, SpeechEncoder, Spoken
 from sercue.reproduce.study import Clips, Study
 from sercue.results import Analysis, Prediction, Progress
-from sercue.runtime import loop, parallel, precision, processes
+from sercue.runtime import devices, loop, parallel, processes
 from sercue.storage import cache
 
 HIGHEST_ENCODER_RATE = 1e-4  # LoRA's usual rate would wreck a pretrained encoder
@@ -108,5 +108,5 @@ class EncoderBaseline(Classifier):
 
     def _logits(self, clips: Sequence[Spoken]) -> list[list[float]]:
         at_once = self.options.batch if self.device.type == "cuda" else 1
-        with torch.no_grad(), precision.mixed():
+        with torch.no_grad(), devices.mixed():
             return torch.cat([self.network(some) for some in batched(clips, at_once)]).tolist()

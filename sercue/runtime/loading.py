@@ -10,9 +10,6 @@ _locks: dict[object, threading.Lock] = {}
 
 
 def load_once[Network](identity: object, load: Callable[[], Network]) -> Network:
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
     with _locks.setdefault(identity, threading.Lock()):
         if (network := _loaded.get(identity)) is None:
             network = _loaded[identity] = load()

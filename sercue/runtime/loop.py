@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from sercue import storage
 from sercue.errors import SercueError
 from sercue.results import Progress
-from sercue.runtime import precision, processes
+from sercue.runtime import devices, processes
 
 WARM_UP_SHARE = 0.06
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def fit[Item](
             own = step[accelerator.process_index :: accelerator.num_processes]
             # A GPU wants a whole step at once; on a CPU, padding costs more than batching saves.
             for items in [own] if on_gpu and own else [[item] for item in own]:
-                with precision.mixed():
+                with devices.mixed():
                     loss = summed_loss(items)
                 (loss / sum(map(targets, step))).backward()
             if accelerator.num_processes > 1:
@@ -70,7 +70,7 @@ def fit[Item](
                 progress("Training", epoch * len(steps) + number + 1, epochs * len(steps))
 
         network.eval()
-        with torch.no_grad(), precision.mixed():
+        with torch.no_grad(), devices.mixed():
             score = validate()
         log.info("Epoch %d of %d: validation score %.4f", epoch + 1, epochs, score)
         last = {name: weight.detach().clone() for name, weight in weights.items()}

@@ -13,8 +13,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import torch
-
 _FIRST_PROCESS = os.getpid()
 
 
@@ -25,14 +23,14 @@ def _shared(process_id: int) -> "tuple[ThreadPoolExecutor, threading.Lock]":
 
 
 def in_turn[**P, T](function: Callable[P, T]) -> Callable[P, T]:
-    """Run `function` in its turn, without gradients. It must not call another like it."""
+    """Run `function` in its turn. It must not call another like it."""
 
     @functools.wraps(function)
     def wait_for_turn(*args: P.args, **kwargs: P.kwargs) -> T:
         thread, lock = _shared(os.getpid())
 
         def run() -> T:
-            with lock, torch.inference_mode():
+            with lock:
                 return function(*args, **kwargs)
 
         # A command loads and trains on its main thread, so that is its one thread. After a fork,

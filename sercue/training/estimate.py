@@ -10,7 +10,7 @@ from sercue.classifiers.interface import Trainable
 from sercue.classifiers.models import open_model
 from sercue.classifiers.training_options import CorpusSplit, TrainingOptions
 from sercue.classifiers.training_set import TrainingSet
-from sercue.runtime import precision
+from sercue.runtime import devices
 from sercue.training.data import training_set
 from sercue.training.trainer import due
 
@@ -36,8 +36,8 @@ def seconds_for(
 @functools.cache
 def matrix_rate() -> float:
     """This machine's float32 operations a second."""
-    size = 512 if precision.device().type == "cpu" else 4096
-    matrix, times = torch.ones(size, size, device=precision.device()), []
+    size = 512 if devices.device().type == "cpu" else 4096
+    matrix, times = torch.ones(size, size, device=devices.device()), []
     for _ in range(8):
         start = time.perf_counter()
         (matrix @ matrix)[0, 0].item()

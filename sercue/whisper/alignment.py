@@ -4,15 +4,11 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from sercue.audio import SAMPLE_RATE
-from sercue.whisper.attention import split_heads
-from sercue.whisper.decoder import Decoder
-from sercue.whisper.encoder import FRAME_SAMPLES
+from sercue.whisper.decoder import Decoding, prompt
+from sercue.whisper.encoder import FRAME_SECONDS
+from sercue.whisper.engine import Engine, on_cpu
 
-FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE
 MOST_TOKENS = 400  # the decoder has 448 positions
 
 
@@ -22,14 +18,13 @@ class Word:
     start: float  # seconds
 
 
-def align(decoder: Decoder, encoded: Tensor, text: str, *, start: float = 0) -> list[Word]:
-    """`encoded` is one window, (1, frames, width), which begins `start` seconds into the clip."""
-    most = min(MOST_TOKENS, encoded.shape[1] - 2)
+def align(engine: Engine, state: np.ndarray, text: str, *, start: float = 0) -> list[Word]:
+    """`state` is one window, (frames, width), which begins `start` seconds into the clip."""
+    most, tokenizer = min(MOST_TOKENS, len(state) - 2), engine.tokenizer
+    tokenizer.encode_special_tokens = True  # as the plain text that they are
     words, firsts, tokens = [], [], list[int]()
     for word in text.split():
-        pieces = decoder.tokenizer.encode(
-            f" {word}", add_special_tokens=False, split_special_tokens=True
-        )
+        pieces = tokenizer.encode(f" {word}", add_special_tokens=False).ids
         if len(tokens) + len(pieces) > most:
             break
         words.append(word)
@@ -39,7 +34,7 @@ def align(decoder: Decoder, encoded: Tensor, text: str, *, start: float = 0) -> 
         return []
     # A step looks at the token that it is about to write. The first and last rows take the
     # silence before and after the words.
-    attention = _attention(decoder, encoded, decoder.prompt("<|en|>") + tokens)
+    attention = _attention(engine, state, prompt(engine.specification, "en") + tokens)
     onsets = _onsets(attention[-len(tokens) - 2 :])[1:]
     return [
         Word(word, start + onsets[first] * FRAME_SECONDS)
@@ -47,31 +42,22 @@ def align(decoder: Decoder, encoded: Tensor, text: str, *, start: float = 0) -> 
     ]
 
 
-def _attention(decoder: Decoder, encoded: Tensor, tokens: list[int]) -> np.ndarray:
+def _attention(engine: Engine, state: np.ndarray, tokens: list[int]) -> np.ndarray:
     """(tokens, frames), over the heads that Whisper's makers found to follow time."""
-    own = decoder.keys_and_values(encoded)
-    queries: list[Tensor] = []
-    hooks = [
-        layer.encoder_attn.q_proj.register_forward_hook(lambda _, __, out: queries.append(out))
-        for layer in decoder.network.layers
-    ]
-    try:
-        decoder.step(tokens, [], decoder.padded(own))
-    finally:
-        for hook in hooks:
-            hook.remove()
-
-    attention = decoder.network.layers[0].encoder_attn
-    heads = getattr(decoder.settings, "alignment_heads", None)
+    spec, decoding = engine.specification, Decoding(engine, [state])
+    decoding.step([tokens])
+    layers, heads = spec.decoder_layers, spec.alignment_heads
     # A distilled model may list its teacher's, which say nothing about its own few layers.
-    if not heads or any(layer >= len(own) or head >= attention.num_heads for layer, head in heads):
-        heads = product(range(len(own) // 2, len(own)), range(attention.num_heads))
+    if not heads or any(layer >= layers or head >= spec.heads for layer, head in heads):
+        heads = list(map(list, product(range(layers // 2, layers), range(spec.heads))))
     maps = []
     for layer, head in heads:
-        query, keys = split_heads(queries[layer], attention)[0, 0, head], own[layer][0, 0, head]
-        weights = (query @ keys.T / keys.shape[1] ** 0.5).float().softmax(1)
-        maps.append((weights - weights.mean(0)) / weights.std(0).clamp(min=1e-9))
-    return torch.stack(maps).mean(0).cpu().numpy()
+        queries, keys = decoding.queries[layer][0, head], decoding.sound[2 * layer][0, head]
+        scores = on_cpu(queries @ keys.T) / spec.head_width**0.5
+        weights = np.exp(scores - scores.max(1, keepdims=True))
+        weights /= weights.sum(1, keepdims=True)
+        maps.append((weights - weights.mean(0)) / weights.std(0, ddof=1).clip(1e-9))
+    return np.asarray(np.mean(maps, 0))
 
 
 def _onsets(attention: np.ndarray) -> list[int]:

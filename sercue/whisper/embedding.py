@@ -1,30 +1,27 @@
 """One vector for a clip, pooled from the encoder's frames."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain, islice
+from typing import cast
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from sercue.audio import Samples
 from sercue.cues.measuring import TRIMMING_VERSION
 from sercue.errors import SercueError
 from sercue.results import Vector
-from sercue.runtime.worker import in_turn
 from sercue.storage import cache
 from sercue.whisper.decoder import Transcript
-from sercue.whisper.model import Whisper
+from sercue.whisper.encoder import speech_frames
+from sercue.whisper.model import Whisper, windows
 from sercue.whisper.settings import ENCODER_VERSION, EncoderSettings
 
 
-@in_turn
-def pool(frames: Tensor) -> Tensor:
-    return per_frame(frames).mean(0).cpu()
-
-
-def per_frame(frames: Tensor) -> Tensor:
+def per_frame(frames: np.ndarray) -> np.ndarray:
     """(layers, frames, width) to one row a frame: each layer normalised, and laid end to end."""
-    return torch.nn.functional.layer_norm(frames, frames.shape[-1:]).transpose(0, 1).flatten(1)
+    centred = frames - frames.mean(2, keepdims=True)
+    centred /= np.sqrt(np.square(centred).mean(2, keepdims=True) + 1e-5)
+    return np.hstack(list(centred))
 
 
 class Embedder:
@@ -39,23 +36,34 @@ class Embedder:
         self.whisper, self.settings = whisper, settings
 
     def embed(self, clips: Sequence[Samples]) -> list[Vector]:
-        heard = self.whisper.frames_of_many(clips, self.settings.layers, exact=self.settings.exact)
-        pooled = {index: pool(frames).numpy() for index, frames in heard}
-        return [pooled[index] for index in range(len(clips))]
+        return self._encode([list(windows(clip)) for clip in clips], self.settings.exact)[0]
 
     def transcribe(
-        self, clip: Samples, *, exact: bool = False, language: str | None = None
-    ) -> tuple[Vector, Transcript]:
+        self, clips: Sequence[Samples], languages: Sequence[str | None], *, exact: bool = False
+    ) -> list[tuple[Vector, Transcript]]:
         """The embedding and the words from one pass, unless `exact` asks for another path."""
-        settings = self.settings
-        exact = exact or settings.exact
-        heard = self.whisper.hear(
-            clip, settings.layers, transcribe=True, exact=exact, language=language
-        )
-        assert heard.transcript is not None
-        if exact != settings.exact:
-            return self.embed([clip])[0], heard.transcript
-        return pool(heard.frames).numpy(), heard.transcript
+        cut, exact = [list(windows(clip)) for clip in clips], exact or self.settings.exact
+        vectors, states = self._encode(cut, exact, for_words=True)
+        if exact != self.settings.exact:
+            vectors = self.embed(clips)
+        asked = [code for code, pieces in zip(languages, cut, strict=True) for _ in pieces]
+        heard = iter(self.whisper.transcribe([*chain(*cut)], states, asked))
+        joined = (_joined(list(islice(heard, len(pieces)))) for pieces in cut)
+        return list(zip(vectors, joined, strict=True))
+
+    def _encode(
+        self, cut: Sequence[Sequence[Samples]], exact: bool, *, for_words: bool = False
+    ) -> tuple[list[Vector], list[np.ndarray]]:
+        """Each clip's mean frame, and each window's last layer if it is wanted for words."""
+        pieces, layers = [*chain(*cut)], self.settings.layers
+        wanted, sums, states = (*layers, self.whisper.depth) if for_words else layers, {}, {}
+        for index, frames in self.whisper.encode(pieces, wanted, exact=exact):
+            sums[index] = per_frame(frames[: len(layers), : speech_frames(pieces[index])]).sum(0)
+            if for_words:
+                states[index] = frames[-1].copy()
+        totals = (sums[index] for index in range(len(pieces)))
+        means = [sum(islice(totals, len(own))) / sum(map(speech_frames, own)) for own in cut]
+        return cast(list[Vector], means), [states[index] for index in sorted(states)]
 
     def embed_cached[Item](
         self,
@@ -75,3 +83,7 @@ class Embedder:
         return cache.key(
             TRIMMING_VERSION, ENCODER_VERSION, self.settings, self.whisper.precision, digest
         )
+
+
+def _joined(parts: Sequence[Transcript]) -> Transcript:
+    return Transcript(" ".join(part.text for part in parts if part.text), parts[0].language)

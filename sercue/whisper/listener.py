@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from sercue.audio import Samples
 from sercue.cues import measuring
 from sercue.results import Analysis
@@ -30,26 +28,34 @@ class Listener:
 
     @cached_property
     def embedder(self) -> Embedder:
-        from sercue.whisper.embedding import Embedder  # torch takes seconds to import
+        from sercue.whisper.embedding import Embedder
         from sercue.whisper.model import load_whisper
 
         return Embedder(
             load_whisper(self.folder or self.encoder.name, self.precision), self.encoder
         )
 
-    def transcribed(self, clip: Analysis) -> Analysis:
+    def transcribed(self, clips: list[Analysis]) -> list[Analysis]:
         """One encoder pass gives the embedding too."""
-        if not clip.cacheable:
-            return self._transcribed(clip)
-        embedding_key = self.embedder.cache_key(clip.digest)
-        words_key = cache.key(embedding_key, "words", self.exact, clip.request.language)
-        if stored := cache.read([words_key]):
-            text, code = json.loads(stored[words_key])
-            return replace(clip, transcript=text, language=code)
-        heard = self._transcribed(clip)
-        words = json.dumps([heard.transcript, heard.language]).encode()
-        cache.write({words_key: words, embedding_key: np.asarray(heard.embedding).tobytes()})
-        return heard
+        keys = {clip: self._keys(clip) for clip in clips if clip.cacheable}
+        stored = cache.read([words_key for words_key, _ in keys.values()]) if keys else {}
+        done = {}
+        for clip, (words_key, _) in keys.items():
+            if words_key in stored:
+                text, code = json.loads(stored[words_key])
+                done[clip] = replace(clip, transcript=text, language=code)
+        new, entries = [clip for clip in clips if clip not in done], dict[str, bytes]()
+        languages = [clip.request.language for clip in new]
+        heard = self.embedder.transcribe(speech_of(new), languages, exact=self.exact)
+        for clip, (vector, words) in zip(new, heard, strict=True):
+            text, code = words.text, words.language
+            done[clip] = replace(clip, embedding=vector, transcript=text, language=code)
+            if clip in keys:
+                values = json.dumps([text, code]).encode(), vector.tobytes()
+                entries.update(zip(keys[clip], values, strict=True))
+        if entries:
+            cache.write(entries)
+        return [done[clip] for clip in clips]
 
     def with_language(self, clip: Analysis) -> Analysis:
         def detect(clips: list[Analysis]) -> list[bytes]:
@@ -66,11 +72,10 @@ class Listener:
             vectors = self.embedder.embed(speech_of(clips))
         return [replace(x, embedding=vector) for x, vector in zip(clips, vectors, strict=True)]
 
-    def _transcribed(self, clip: Analysis) -> Analysis:
-        embedding, heard = self.embedder.transcribe(
-            speech_of([clip])[0], exact=self.exact, language=clip.request.language
-        )
-        return replace(clip, embedding=embedding, transcript=heard.text, language=heard.language)
+    def _keys(self, clip: Analysis) -> tuple[str, str]:
+        """Of its words, and of its embedding."""
+        embedding_key = self.embedder.cache_key(clip.digest)
+        return cache.key(embedding_key, "words", self.exact, clip.request.language), embedding_key
 
 
 def speech_of(clips: Sequence[Analysis]) -> list[Samples]:

@@ -1,43 +1,32 @@
 """Loads a Whisper of any size and listens to clips of any length."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import batched, islice
 
 import numpy as np
-import torch
-from torch import Tensor
-from transformers import AutoConfig, AutoTokenizer, GenerationConfig
-from transformers import WhisperForConditionalGeneration as Network
 
 from sercue import audio
 from sercue.audio import SAMPLE_RATE, Samples
 from sercue.errors import SercueError
-from sercue.runtime import hub
 from sercue.runtime import precision as precisions
+from sercue.runtime.batching import Batcher
 from sercue.runtime.loading import load_once
 from sercue.runtime.worker import in_turn
-from sercue.storage import ASSETS
+from sercue.whisper import decoder, encoder
 from sercue.whisper.alignment import Word, align
-from sercue.whisper.decoder import Decoder, Transcript
-from sercue.whisper.encoder import WINDOW_FRAMES, Encoder, padded_frames, speech_frames
+from sercue.whisper.decoder import Transcript
+from sercue.whisper.encoder import padded_frames, speech_frames
+from sercue.whisper.engine import REFERENCE_CLIP, Engine, PreparedEngine, on_cpu
+from sercue.whisper.padding import WINDOW_FRAMES
 
-# Every trained head depends on this clip, so it never changes.
-REFERENCE_CLIP = ASSETS / "whisper-reference.flac"
 LONGEST_WINDOW = 29 * SAMPLE_RATE
 PAUSE_SEARCH = 8 * SAMPLE_RATE
 PAUSE = SAMPLE_RATE // 5
 GPU_BATCH_FRAMES = 24_000
-# Only int8 is batch-invariant, so in other formats a CPU takes each alone.
-CPU_BATCH_FRAMES = {"int8": 512}
-
-
-@dataclass(frozen=True)
-class Hearing:
-    frames: Tensor  # (layers, speech frames, width)
-    transcript: Transcript | None
+# For the decoder. A CPU's encoder gains nothing from a batch, and its float formats would differ.
+INT8_BATCH_FRAMES = 4096
 
 
 def windows(samples: Samples) -> Iterator[Samples]:
@@ -53,140 +42,86 @@ def windows(samples: Samples) -> Iterator[Samples]:
 
 class Whisper:
     def __init__(self, name: str, *, precision: str | None = None) -> None:
-        folder = hub.locate(name)
-        try:
-            if AutoConfig.from_pretrained(folder).model_type != "whisper":
-                raise ValueError("it is another kind of model")
-            network = Network.from_pretrained(folder, dtype="auto").requires_grad_(False)
-        except Exception as error:
-            raise SercueError(f"Cannot load {name} as a Whisper model: {error}") from error
         self.name, self.precision = name, precisions.choose(precision)
-        self.depth: int = network.config.encoder_layers
-        encoder = network.model.encoder
-        self._weight_samples = [
-            b"".join(weight[:4].half().numpy().tobytes() for weight in part.parameters())
-            for part in (encoder.conv1, *encoder.layers)
-        ]
-        self._folder, self._network = folder, network.to(precisions.device())
-        self._reference = audio.load(REFERENCE_CLIP)
-        self._encoder = Encoder(encoder, precisions.for_attention(self.precision))
-        self._decoder: Decoder | None = None
-        with torch.inference_mode():
-            precisions.convert(self._encoder.network, self.precision, self._remember_padding)
+        self._engine = _engine(name, self.precision)
+        self.depth = len(self._engine.specification.fingerprints) - 1
+        # A clip is never shorter than the reference, or it would hear the reference's words.
+        self._fewest_frames = padded_frames(audio.load(REFERENCE_CLIP))
+        on_gpu = self.precision != "int8" and precisions.has_gpu()
+        self._encoder_room = GPU_BATCH_FRAMES if on_gpu else 0
+        room = INT8_BATCH_FRAMES if self.precision == "int8" else self._encoder_room
+        self._decode = Batcher(partial(decoder.transcribe, self._engine), lambda x: len(x[0]), room)
 
     def fingerprint(self, layers: Sequence[int]) -> str:
         """Of the weights up to the last of `layers`, whatever their name or number format."""
-        return hashlib.sha256(b"".join(self._weight_samples[: max(layers) + 1])).hexdigest()[:16]
+        return self._engine.specification.fingerprints[min(max(layers), self.depth)]
 
-    def hear(
-        self,
-        samples: Samples,
-        layers: Sequence[int],
-        *,
-        transcribe: bool,
-        exact: bool = False,
-        language: str | None = None,
-    ) -> Hearing:
-        """The frames after `layers` (counted from 1), and the words if they are wanted."""
-        heard = [self._hear(w, layers, transcribe, exact, language) for w in windows(samples)]
-        if len(heard) == 1:  # joining would cost a copy, and another wait for a turn
-            return heard[0]
-        parts = [window.transcript for window in heard if window.transcript]
-        text = " ".join(part.text for part in parts if part.text)
-        transcript = Transcript(text, parts[0].language) if parts else None
-        return Hearing(in_turn(torch.cat)([window.frames for window in heard], 1), transcript)
+    def frames(self, clip: Samples, layers: Sequence[int], *, exact: bool = False) -> np.ndarray:
+        """(layers, speech frames, width), after each of `layers`, which are counted from 1."""
+        pieces = list(windows(clip))
+        found = dict(self.encode(pieces, layers, exact=exact))
+        return np.concatenate([found[n][:, : speech_frames(x)] for n, x in enumerate(pieces)], 1)
 
-    def frames_of_many(
-        self, clips: Sequence[Samples], layers: Sequence[int], *, exact: bool = False
-    ) -> Iterator[tuple[int, Tensor]]:
-        """Each clip's index and what `hear` gives as its frames, batched by length."""
+    def encode(
+        self, pieces: Sequence[Samples], layers: Sequence[int], *, exact: bool = False
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each window's index and its (layers, padded frames, width), in any order."""
         by_length = defaultdict(list)
-        for index, clip in enumerate(clips):
-            if len(clip) > LONGEST_WINDOW:
-                yield index, self.hear(clip, layers, transcribe=False, exact=exact).frames
-            else:
-                by_length[self._length(clip, exact)].append(index)
-        on_gpu = self._encoder.device.type == "cuda"
-        room = GPU_BATCH_FRAMES if on_gpu else CPU_BATCH_FRAMES.get(self.precision, 0)
+        for index, piece in enumerate(pieces):
+            fast = max(padded_frames(piece), self._fewest_frames)
+            by_length[WINDOW_FRAMES if exact else fast].append(index)
         for length, indices in by_length.items():
-            for batch in batched(indices, max(1, room // length)):
-                frames = self._encode([clips[index] for index in batch], length, layers)
-                yield from zip(batch, frames, strict=True)
+            for batch in batched(indices, max(1, self._encoder_room // length)):
+                found = self._encode([pieces[index] for index in batch], length, layers)
+                yield from zip(batch, found, strict=True)
 
-    @in_turn
-    def language(self, samples: Samples) -> str:
+    def transcribe(
+        self,
+        pieces: Sequence[Samples],
+        states: Sequence[np.ndarray],
+        languages: Sequence[str | None],
+    ) -> list[Transcript]:
+        """For windows and their last layer's frames. A language that is None is detected."""
+        known = self._engine.specification.languages or ["en"]
+        if unknown := [code for code in languages if code and code not in known]:
+            raise SercueError(f"This model's Whisper does not know the language {unknown[0]}.")
+        heard = self._decode(list(zip(states, languages, strict=True)))
+        for index, (piece, state) in enumerate(zip(pieces, states, strict=True)):
+            if not heard[index].plausible and len(state) < WINDOW_FRAMES:
+                padded = self._last_state(piece, exact=True)
+                (heard[index],) = self._decode([(padded, languages[index])])
+        return heard
+
+    def language(self, clip: Samples) -> str:
         """The code of the language that the first window is spoken in."""
-        window = next(windows(samples))
-        state = self._states([window], self._length(window, False), self.depth)[-1]
-        return self._ready_decoder().language(self._encoder.network.layer_norm(state))
+        return in_turn(decoder.language_of)(self._engine, self._last_state(next(windows(clip))))
 
-    def time_words(self, samples: Samples, text: str) -> list[Word]:
+    def time_words(self, clip: Samples, text: str) -> list[Word]:
         """When each word starts. Past one window, the words are those heard in each window."""
         words, start = [], 0.0
-        for window in windows(samples):
-            words += self._time_words(window, text if window is samples else None, start)
+        for window in windows(clip):
+            state = self._last_state(window)
+            said = text if window is clip else self.transcribe([window], [state], [None])[0].text
+            words += in_turn(align)(self._engine, state[: speech_frames(window)], said, start=start)
             start += len(window) / SAMPLE_RATE
         return words
 
-    @in_turn
-    def _time_words(self, window: Samples, text: str | None, start: float) -> list[Word]:
-        state = self._states([window], self._length(window, False), self.depth)[-1]
-        text = self._transcribe(window, state).text if text is None else text
-        encoded = self._encoder.network.layer_norm(state[:, : speech_frames(window)])
-        return align(self._ready_decoder(), encoded, text, start=start)
+    def _last_state(self, window: Samples, *, exact: bool = False) -> np.ndarray:
+        ((_, (state,)),) = self.encode([window], [self.depth], exact=exact)
+        return np.asarray(state)
 
     @in_turn
-    def _hear(
-        self, window: Samples, layers: Sequence[int], words: bool, exact: bool, language: str | None
-    ) -> Hearing:
-        depth = self.depth if words else max(layers)
-        states = self._states([window], self._length(window, exact), depth)
-        transcript = self._transcribe(window, states[-1], language) if words else None
-        return Hearing(self._pick(states, layers, [window])[0], transcript)
+    def _encode(self, pieces: list[Samples], length: int, layers: Sequence[int]) -> np.ndarray:
+        states = list(islice(encoder.states(self._engine, pieces, length), max(layers)))
+        return np.stack([on_cpu(states[layer - 1]) for layer in layers], 1)
 
-    @in_turn
-    def _encode(self, clips: list[Samples], length: int, layers: Sequence[int]) -> list[Tensor]:
-        return self._pick(self._states(clips, length, max(layers)), layers, clips)
 
-    def _length(self, clip: Samples, exact: bool) -> int:
-        # A clip is never shorter than the reference, or it would hear the reference's words.
-        return WINDOW_FRAMES if exact else max(map(padded_frames, (clip, self._reference)))
+def _engine(name: str, precision: str) -> Engine:
+    if precision == "int8":
+        return PreparedEngine(name)
+    from sercue.whisper.torch_engine import TorchEngine
 
-    def _states(self, clips: list[Samples], length: int, depth: int) -> list[Tensor]:
-        return list(islice(self._encoder.states(clips, length), depth))
-
-    @staticmethod
-    def _pick(states: list[Tensor], layers: Sequence[int], clips: list[Samples]) -> list[Tensor]:
-        picked = torch.stack([states[layer - 1] for layer in layers], 1)
-        return [row[:, : speech_frames(clip)] for row, clip in zip(picked, clips, strict=True)]
-
-    def _transcribe(
-        self, window: Samples, state: Tensor, language: str | None = None
-    ) -> Transcript:
-        encoded = self._encoder.network.layer_norm(state)
-        transcript = self._ready_decoder().transcribe(encoded, language)
-        if not transcript.plausible and state.shape[1] < WINDOW_FRAMES:
-            padded = self._states([window], WINDOW_FRAMES, self.depth)[-1]
-            return self._transcribe(window, padded, language)
-        return transcript
-
-    def _remember_padding(self) -> None:
-        for state in self._encoder.states([self._reference], WINDOW_FRAMES, remember=True):
-            self._encoded_reference = self._encoder.network.layer_norm(state)
-
-    def _ready_decoder(self) -> Decoder:
-        """Prepared on first use, since corpora with transcripts never need it."""
-        if self._decoder is None:
-            decoder = Decoder(
-                self._network,
-                AutoTokenizer.from_pretrained(self._folder),
-                GenerationConfig.from_pretrained(self._folder),
-            )
-            precisions.convert(
-                decoder.parts, self.precision, lambda: decoder.remember(self._encoded_reference)
-            )
-            self._decoder = decoder
-        return self._decoder
+    return TorchEngine(name, precision)
 
 
 def load_whisper(name: str, precision: str | None = None) -> Whisper:

@@ -1,35 +1,27 @@
-"""The silence that would follow a clip, as one attention layer remembers it.
+"""The silence that would follow a clip, as each attention layer remembers it.
 
 Its frames are much alike, so one in eight stands for its neighbours and gets eight times the
 attention. The last frames, at the window's edge, are all kept.
 """
 
-from bisect import bisect_left
+from collections.abc import Sequence
 
-import torch
-from torch import Tensor
-from torch.nn import functional as F
+import numpy as np
 
-from sercue.whisper.attention import Memory
-
+WINDOW_FRAMES = 1500
 STRIDE, LAST_FRAMES = 8, 20
+UNSEEN = -1e9
+
+_THINNED = range(STRIDE // 2, WINDOW_FRAMES - LAST_FRAMES, STRIDE)
+# The first three are never seen. They make the count a multiple of 16, as a clip's frames are, so
+# that the padding of a batch cannot change the order in which a row's attention is summed.
+SILENT_FRAMES = [0, 0, 0, *_THINNED, *range(WINDOW_FRAMES - LAST_FRAMES, WINDOW_FRAMES)]
+_LOG_COUNTS = np.log([1] * 3 + [STRIDE] * len(_THINNED) + [1] * LAST_FRAMES)
 
 
-class Padding:
-    def __init__(self, reference: Tensor) -> None:
-        """`reference` has the keys and values of a whole window."""
-        frames = reference.shape[3]
-        thinned = range(STRIDE // 2, frames - LAST_FRAMES, STRIDE)
-        self._frames = [*thinned, *range(frames - LAST_FRAMES, frames)]
-        self._kept = reference[..., self._frames, :]
-        self._log_counts = reference.new_tensor([[STRIDE] * len(thinned) + [1] * LAST_FRAMES]).log()
-
-    def after(self, own: Tensor) -> Memory:
-        """The clips' own keys and values, followed by the silence from where they end."""
-        clips, frames = own.shape[1], own.shape[3]
-        first = bisect_left(self._frames, frames)
-        if first == len(self._frames):
-            return Memory(own)
-        silence = self._kept[..., first:, :].expand(-1, clips, -1, -1, -1)
-        log_counts = F.pad(self._log_counts[:, first:], (frames, 0))
-        return Memory(torch.cat([own, silence], 3), log_counts)
+def attention_bias(lengths: Sequence[int]) -> np.ndarray:
+    """For each clip: over the silence from where it ends, and then over its own frames."""
+    ends = np.array(lengths)[:, None]
+    silence = np.where(ends <= SILENT_FRAMES, _LOG_COUNTS, UNSEEN)
+    own = np.where(ends > np.arange(max(lengths)), 0, UNSEEN)
+    return np.hstack([silence, own], dtype=np.float32)[:, None, None]

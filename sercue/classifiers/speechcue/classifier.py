@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -16,15 +17,16 @@ from sercue.classifiers.speechcue import prompt as prompts
 from sercue.classifiers.speechcue.omissions import omissions
 from sercue.classifiers.training_record import TrainingData
 from sercue.results import Analysis, Prediction, Request
-from sercue.runtime import hub
+from sercue.runtime import hub, precision
 from sercue.runtime.loading import load_once
 from sercue.storage import cache
 from sercue.whisper.listener import Listener
 
 if TYPE_CHECKING:
-    from sercue.classifiers.speechcue.llm import SpeechCue
+    from sercue.classifiers.speechcue.llm import Llm
     from sercue.classifiers.training_set import TrainingSet
 
+_LOGITS_VERSION = 2  # part of the cache's keys: raise it when the arithmetic changes
 _OPERATIONS_PER_TARGET = 5 * 106e6 * 50  # of the shipped LLM
 
 
@@ -55,17 +57,12 @@ class SpeechCueLlm(BuiltIn, ReadsPrompt):
         return self.part.data
 
     @cached_property
-    def llm(self) -> SpeechCue:
-        from sercue.classifiers.speechcue.llm import SpeechCue
+    def llm(self) -> Llm:
+        from sercue.classifiers.speechcue.llm import load_llm
 
-        part, precision = self.part, self.listener.precision
+        part, chosen = self.part, precision.choose(self.listener.precision)
         adapter = self.model.weights(part) if part.weights else None
-        return load_once(
-            self._arithmetic,
-            lambda: SpeechCue(
-                part.base, part.labels, adapter=adapter, chat=part.chat, precision=precision
-            ),
-        )
+        return load_once(self._arithmetic, lambda: load_llm(part, adapter, chosen))
 
     def predict(self, clips: Sequence[Analysis]) -> list[Prediction]:
         """All prompts go in one pass, in which they share their beginnings."""
@@ -83,7 +80,7 @@ class SpeechCueLlm(BuiltIn, ReadsPrompt):
 
     def score(self, texts: Sequence[str], *, cached: bool = False) -> list[Prediction]:
         def logits(some: Sequence[str]) -> list[bytes]:
-            return [row.tobytes() for row in self.llm.logits(some).numpy()]
+            return [row.tobytes() for row in self.llm.logits(some)]
 
         keys = [cache.key(self._arithmetic, text) for text in texts]
         rows = cache.remembered(keys, texts, logits) if cached else logits(texts)
@@ -131,11 +128,6 @@ class SpeechCueLlm(BuiltIn, ReadsPrompt):
     @cached_property
     def _arithmetic(self) -> object:
         """All that decides a prompt's logits. An adapter is named after its content."""
-        import transformers
-
-        from sercue.classifiers.speechcue.label_scorer import SCORER_VERSION
-        from sercue.runtime import precision
-
         part, chosen = self.part, precision.choose(self.listener.precision)
-        numbers = SCORER_VERSION, transformers.__version__, precision.device(), chosen
+        numbers = _LOGITS_VERSION, version("transformers"), precision.has_gpu(), chosen
         return hub.fingerprint(part.base), part.weights, part.labels, part.chat, numbers

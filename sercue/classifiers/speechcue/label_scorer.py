@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Sequence
 from itertools import batched, chain, count
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,14 +15,13 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from sercue.classifiers.speechcue import prompt as prompts
-from sercue.classifiers.speechcue import tree_attention
+from sercue.classifiers.speechcue import tree_attention, widening
 from sercue.classifiers.speechcue.tree import Batch, pack
-from sercue.errors import ClipError, SercueError
-from sercue.runtime import hub
-from sercue.runtime import precision as precisions
+from sercue.errors import SercueError
+from sercue.runtime import devices, hub
 from sercue.storage import cache
 
-SCORER_VERSION = 1  # part of the cache's keys: raise it when the logits or their check change
+_TRIAL_VERSION = 1  # part of the cache's keys: raise it when the trial changes
 _FIRST_SPARE_TOKEN = 100  # past the control tokens with which many vocabularies begin
 _PLAIN_PROMPTS = 16  # in one pass
 _TOLERANCE = 1e-4  # of the largest logit; float32 rounding is a hundredth of that
@@ -63,6 +63,7 @@ class LabelScorer(nn.Module):
     def __init__(self, name: str, labels: Sequence[str], *, chat: bool = False) -> None:
         super().__init__()
         folder = hub.locate(name)
+        transformers.logging.disable_progress_bar()
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=not chat)
             self.lm: Any = AutoModelForCausalLM.from_pretrained(folder, dtype="auto")
@@ -82,20 +83,30 @@ class LabelScorer(nn.Module):
         self.word_bias: Tensor = nn.Buffer(bias.float())
         self._word_tokens = words
 
-        key = cache.key(SCORER_VERSION, transformers.__version__, hub.fingerprint(name), words)
+        key = cache.key(_TRIAL_VERSION, transformers.__version__, hub.fingerprint(name), words)
         (found,) = cache.remembered([key], [name], lambda _: [json.dumps(self._try()).encode()])
         self.convertible, packs = json.loads(found)
         self.packable_tokens = _attention_window(self.lm) if packs else 0
-        if packs and precisions.device().type == "cpu":
+        if packs and devices.device().type == "cpu":
             tree_attention.use_in(self.lm)
+
+    def merge(self, adapter: Path) -> None:
+        from peft import PeftModel
+
+        try:
+            adapted = PeftModel.from_pretrained(self.lm.float(), adapter, torch_device="cpu")
+            self.lm = adapted.merge_and_unload().requires_grad_(False)
+        except Exception as error:
+            raise SercueError(
+                f"Cannot load the adapter in {adapter}. Train it again: {error}"
+            ) from error
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         if self.chat:
             texts = [self._as_chat(text) for text in texts]
         encoded = self.tokenizer(list(texts), add_special_tokens=not self.chat, verbose=False)
         room = getattr(self.lm.config.get_text_config(), "max_position_embeddings", None)
-        if room and (longest := max(map(len, encoded.input_ids))) > room:
-            raise ClipError(f"A prompt has {longest:,} tokens; this LLM reads at most {room:,}.")
+        prompts.check_length(encoded.input_ids, room)
         return list(encoded.input_ids)
 
     def forward(self, batch: Batch) -> Tensor:
@@ -135,10 +146,10 @@ class LabelScorer(nn.Module):
 
     @torch.no_grad()
     def _try(self) -> tuple[bool, bool]:
-        """Whether the LM survives `precision.convert`, and whether packing keeps its logits."""
+        """Whether the LM survives `widening.convert`, and whether packing keeps its logits."""
         trees = pack(self.tokenizer(list(_TRIAL)).input_ids, sum(map(len, _TRIAL)))
         batch, past = Batch.of(list(trees), self.words.device), DynamicCache()
-        with precisions.as_if_converted(self.lm):
+        with widening.as_if_converted(self.lm):
             try:
                 plain = self.plain(batch)
             except Exception:  # each architecture fails in its own way

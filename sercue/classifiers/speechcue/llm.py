@@ -1,87 +1,40 @@
-"""SpeechCueLLM: a causal LM reads the prompt, and its scores for the labels are the prediction."""
+"""Chooses what runs SpeechCueLLM's LLM."""
 
-import math
+import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-import torch
-from torch import Tensor, nn
-from transformers import DynamicCache
+import numpy as np
 
-from sercue.classifiers.speechcue.label_scorer import LabelScorer, spellings
-from sercue.classifiers.speechcue.tree import Batch, Tree, pack
-from sercue.errors import SercueError
-from sercue.runtime import precision as precisions
-from sercue.runtime.worker import in_turn
+from sercue.classifiers.models import LlmPart
+from sercue.runtime import hub
 
-TREE_TOKENS = {"cpu": 512, "cuda": 2048}  # larger ones gain little, and hold up other clips
-
-
-class SpeechCue:
-    """Scores prompts, with an adapter or zero-shot."""
-
-    def __init__(
-        self,
-        name: str,
-        labels: Sequence[str],
-        *,
-        adapter: Path | None = None,
-        chat: bool = False,
-        precision: str | None = None,
-    ) -> None:
-        self.scorer = LabelScorer(name, labels, chat=chat)
-        self.device, precision = precisions.device(), precisions.choose(precision)
-        if adapter is not None:
-            self.scorer.lm = _merged(self.scorer.lm, adapter)
-        elif len({tokens[0] for tokens in spellings(self.scorer.tokenizer, labels)}) < len(labels):
-            raise SercueError(
-                f"This LLM begins two of {', '.join(labels)} with one token, so it cannot tell "
-                "them apart zero-shot. Rename them with --labels, or train an adapter."
-            )
-        if self.scorer.packable_tokens == math.inf:  # only the plain pass needs the whole head
-            self.scorer.lm.set_output_embeddings(nn.Identity())
-        self.scorer.to(self.device).eval()
-        if self.scorer.convertible:
-            precisions.convert(self.scorer, precision)
-        else:
-            self.scorer.float()
-        self._last_tokens: list[int] = []
-        self._past = DynamicCache()
-
-    def logits(self, texts: Sequence[str]) -> Tensor:
-        """A row for each prompt. Prompts that begin alike share that work."""
-        distinct = sorted(set(texts))
-        trees = pack(self.scorer.encode(distinct), TREE_TOKENS[self.device.type])
-        rows = torch.cat([self._score(tree) for tree in trees]).cpu()
-        places = {text: place for place, text in enumerate(distinct)}
-        return rows[[places[text] for text in texts]]
-
-    @in_turn
-    def _score(self, tree: Tree) -> Tensor:
-        """Start from the keys and values of the last call's first prompt, as far as they agree."""
-        batch = Batch.of([tree], self.device)
-        if len(tree.tokens) > self.scorer.packable_tokens:
-            return self.scorer.plain(batch)
-        first = tree.tokens[: len(tree.paths[0])]
-        reusable = min(len(self._last_tokens), *(len(path) - 1 for path in tree.paths))
-        known = next((i for i in range(reusable) if first[i] != self._last_tokens[i]), reusable)
-        if known:
-            self._past.crop(known - self._past.get_seq_length())
-        else:
-            self._past = DynamicCache()
-        self._last_tokens = []  # stays empty if the pass fails halfway
-        logits = self.scorer.packed(batch, self._past)
-        self._last_tokens = first[:-1]
-        return logits
+# The shipped LLM's. On no other has int8 been shown to keep the accuracy.
+_MEASURED = {
+    "model_type": "llama", "hidden_size": 576, "num_hidden_layers": 30, "num_attention_heads": 9,
+    "num_key_value_heads": 3, "hidden_act": "silu", "attention_bias": False, "mlp_bias": False,
+}  # fmt: skip
 
 
-def _merged(lm: Any, adapter: Path) -> Any:
-    from peft import PeftModel
+class Llm(Protocol):
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        """A row of label logits for each prompt."""
 
+
+def load_llm(part: LlmPart, adapter: Path | None, precision: str) -> Llm:
+    if precision == "int8" and adapter and not part.chat and _is_measured(part.base):
+        from sercue.classifiers.speechcue.prepared_llm import PreparedLlm
+
+        return PreparedLlm(part.base, part.labels, adapter)
+    from sercue.classifiers.speechcue.torch_llm import TorchLlm
+
+    return TorchLlm(part.base, part.labels, adapter=adapter, chat=part.chat, precision=precision)
+
+
+def _is_measured(name: str) -> bool:
     try:
-        return PeftModel.from_pretrained(lm.float(), adapter, torch_device="cpu").merge_and_unload()
-    except Exception as error:
-        raise SercueError(
-            f"Cannot load the adapter in {adapter}. Train it again: {error}"
-        ) from error
+        config: dict[str, Any] = json.loads((hub.locate(name) / "config.json").read_bytes())
+        return _MEASURED.items() <= config.items()
+    except (OSError, ValueError, AttributeError):
+        return False  # transformers says what is wrong with it

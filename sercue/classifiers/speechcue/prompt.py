@@ -56,6 +56,11 @@ def build(labels: Sequence[str], request: Request, text: str, readings: Readings
     return instruction(labels) + "\n".join([*lines, QUESTION])
 
 
+def check_length(prompts: Sequence[Sequence[int]], room: int | None) -> None:
+    if room and (longest := max(map(len, prompts))) > room:
+        raise ClipError(f"A prompt has {longest:,} tokens; this LLM reads at most {room:,}.")
+
+
 def _tags(speakers: Sequence[str | None]) -> dict[str | None, str]:
     """Corpora name speakers by number, which says nothing and would only add noise.
 

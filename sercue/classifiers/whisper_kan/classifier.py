@@ -7,22 +7,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import safetensors.numpy
 
 from sercue.classifiers.built_in import BuiltIn
 from sercue.classifiers.interface import Adaptable, Curve, ExplainsEmbedding, Moment
-from sercue.classifiers.models import HEAD_FILE, KanPart
+from sercue.classifiers.models import HEAD_FILE, RATINGS_FILE, KanPart
 from sercue.classifiers.training_record import TrainingData
+from sercue.classifiers.whisper_kan import adaptation, explain
+from sercue.classifiers.whisper_kan.head import Head
 from sercue.errors import SercueError
 from sercue.results import Analysis, Prediction, Vector
 from sercue.storage import cache
 from sercue.whisper.listener import speech_of
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from sercue.classifiers.training_set import TrainingSet
-    from sercue.classifiers.whisper_kan.head import KanHead, RatingHead
 
 _OPERATIONS_PER_CLIP = 2 * 70e6 * 200  # of whisper-small
 _LARGE_ENCODER, _PADDING = 6, 8  # how many times as many these take
@@ -59,16 +57,14 @@ class WhisperKan(BuiltIn, Adaptable, ExplainsEmbedding):
         return self.part.data
 
     @cached_property
-    def head(self) -> KanHead:
-        from sercue.classifiers.whisper_kan.head import KanHead
-
-        return KanHead.load(self._head_file)
+    def head(self) -> Head:
+        if not self.labels:
+            raise SercueError(f"This needs labels, and {self.model.name} predicts only ratings.")
+        return Head(self.model.weights(self.part) / HEAD_FILE)
 
     @cached_property
-    def rating_head(self) -> RatingHead:
-        from sercue.classifiers.whisper_kan.head import RatingHead
-
-        return RatingHead.load(self.model.weights(self.part) / RatingHead.file)
+    def rating_head(self) -> Head:
+        return Head(self.model.weights(self.part) / RATINGS_FILE)
 
     def predict(self, clips: Sequence[Analysis]) -> list[Prediction]:
         """One at a time, so that a prediction is batch-invariant to the last bit."""
@@ -77,38 +73,29 @@ class WhisperKan(BuiltIn, Adaptable, ExplainsEmbedding):
     def predict_embedding(self, embedding: Vector) -> Prediction:
         shares, values = {}, []
         if self.labels:
-            logits = self.head.outputs(embedding) / self.part.temperature
+            logits = self.head(embedding[None])[0] / self.part.temperature
             shares = Prediction.from_scores(self.labels, logits).probabilities
         if self.ratings:
-            values = self.rating_head.outputs(embedding).tolist()
+            values = self.rating_head(embedding[None])[0].tolist()
         return Prediction(shares, dict(zip(self.ratings, values, strict=True)))
 
-    @cached_property
+    @property
     def centre(self) -> Vector:
-        """Read from the file, since cues are shown before any network is loaded."""
-        return safetensors.numpy.load_file(self._head_file)["centre"]
+        return self.head.centre
 
     def offset(self, embeddings: np.ndarray, labels: Sequence[str] | None = None) -> Vector:
-        from sercue.classifiers.whisper_kan import adaptation
-
         if labels is None:
             return adaptation.unlabelled_offset(self.head, embeddings)
         places = [self.labels.index(x) if x in self.labels else None for x in labels]
         return adaptation.guided_offset(self.head, embeddings, places)
 
     def moments(self, clip: Analysis) -> list[Moment]:
-        from sercue.classifiers.whisper_kan import explain
-
         encoder, (speech,) = self.part.encoder, speech_of([clip])
-        heard = self.listener.embedder.whisper.hear(
-            speech, encoder.layers, transcribe=False, exact=encoder.exact
-        )
+        frames = self.listener.embedder.whisper.frames(speech, encoder.layers, exact=encoder.exact)
         label = clip.predictions[self.name].label
-        return explain.moments(self.head, self.part, label, heard.frames, clip.request.offset)
+        return explain.moments(self.head, self.part, label, frames, clip.request.offset)
 
     def curves(self, clip: Analysis, count: int = 6) -> list[Curve]:
-        from sercue.classifiers.whisper_kan import explain
-
         label = clip.predictions[self.name].label
         return explain.curves(self.head, self.part, label, adapted(clip), count)
 
@@ -128,12 +115,6 @@ class WhisperKan(BuiltIn, Adaptable, ExplainsEmbedding):
         from sercue.classifiers.whisper_kan.training import recipe
 
         return self.with_model(whisper_kan=recipe.train(data, self.model.folder))
-
-    @property
-    def _head_file(self) -> Path:
-        if not self.labels:
-            raise SercueError(f"This needs labels, and {self.model.name} predicts only ratings.")
-        return self.model.weights(self.part) / HEAD_FILE
 
 
 def adapted(clip: Analysis) -> Vector:

@@ -24,7 +24,7 @@ from sercue.classifiers.speechcue.tree import Batch, Tree, pack
 from sercue.classifiers.training_options import TrainingOptions
 from sercue.errors import SercueError
 from sercue.results import Progress
-from sercue.runtime import loop, precision, processes
+from sercue.runtime import devices, loop, processes
 from sercue.storage import cache
 
 TREE_TOKENS = 448
@@ -47,7 +47,7 @@ def with_lora(scorer: LabelScorer, options: TrainingOptions) -> LabelScorer:
         exclude_modules=rf".*\.({frozen})\..*" if frozen else None,
     )
     for weight in scorer.lm.parameters():  # not the buffers: bf16 would detune the rotary positions
-        weight.data = weight.to(precision.for_training())
+        weight.data = weight.to(devices.for_training())
     # peft changes the LLM in place; the wrapper is kept aside, only to save the adapter.
     vars(scorer)["lora"] = get_peft_model(scorer.lm, config)
     return scorer.to(device)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim.lr_scheduler import LRScheduler, OneCycleLR
 
-from sercue.classifiers.whisper_kan.head import KanHead, kan_layer, squashed
 from sercue.classifiers.whisper_kan.training.embedded import Embedded
+from sercue.classifiers.whisper_kan.training.network import KanHead, kan_layer, squashed
 from sercue.classifiers.whisper_kan.training.transfer import Everyday, transferred
 from sercue.results import Progress
 

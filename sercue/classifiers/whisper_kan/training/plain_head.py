@@ -7,9 +7,10 @@ from kan.spline import B_batch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sercue.classifiers.whisper_kan.head import ORDER, KanHead
+from sercue.classifiers.whisper_kan.head import ORDER
 from sercue.classifiers.whisper_kan.training.embedded import Embedded
-from sercue.runtime import precision
+from sercue.classifiers.whisper_kan.training.network import KanHead
+from sercue.runtime import devices
 
 EPOCHS, PATIENCE = 30, 4
 STEPS_PER_EPOCH = 10
@@ -18,7 +19,7 @@ WEIGHT_DECAY, ROUGHNESS = 3e-5, 3e-3
 
 def train_plain_head(train: Embedded, validation: Embedded, *, label_count: int) -> KanHead:
     """`validation` says when to stop."""
-    device, shares = precision.device(), train.shares(label_count)
+    device, shares = devices.device(), train.shares(label_count)
     means = shares.T @ train.embeddings
     scale = 1 / train.embeddings.std(0).clamp(min=1e-6)
     head = KanHead(means.mean(0), scale, means - means.mean(0)).to(device)

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sercue.classifiers.whisper_kan.head import RatingHead
 from sercue.classifiers.whisper_kan.training import head as recipe
 from sercue.classifiers.whisper_kan.training.embedded import Embedded
+from sercue.classifiers.whisper_kan.training.network import RatingHead
 
 Rated = tuple[Embedded, Tensor]  # clips, and their ratings: (clips, scales), NaN where unrated
 _FEWEST_TO_CALIBRATE = 30
