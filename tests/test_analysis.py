@@ -148,7 +148,9 @@ def test_a_version_2_calibration_opens_whole(analyzer):
 def test_a_calibration_follows_the_centre_of_another_head(analyzer, actor, tmp_path):
     own = actor.clips[actor.clips.speaker == "1004"].set_index("label").path
     made = calibrate(analyzer, {label: Path(own[label]) for label in ("neutral", "sad", "angry")})
-    files = {models.HEAD_FILE: safetensors.numpy.save({"centre": made.centre + 1})}
+    stored = analyzer.model.weights(analyzer.model.whisper_kan) / models.HEAD_FILE
+    moved = safetensors.numpy.load_file(stored) | {"centre": made.centre + 1}
+    files = {models.HEAD_FILE: safetensors.numpy.save(moved)}
     kan = replace(analyzer.model.whisper_kan, weights=models.write_weights(tmp_path, "kan", files))
     other = Analyzer(replace(analyzer.model, folder=tmp_path, whisper_kan=kan))
     assert made.apply(Request(CLIP), other).offset == pytest.approx(made.offset - 1, abs=1e-4)

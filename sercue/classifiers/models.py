@@ -122,7 +122,7 @@ class Model:
         for name, part in self.parts.items():
             for path in self.folder.glob(f"{name}-{'[0-9a-f]' * 8}"):
                 if path.name != part.weights:
-                    shutil.rmtree(path)
+                    shutil.rmtree(path, ignore_errors=True)  # on Windows, it may be in use
 
     def _copy_borrowed_weights(self) -> None:
         """A later release may replace the shipped classifier that this model took over."""
