@@ -23,7 +23,7 @@ from sercue.audio.speech import find_speech
 from sercue.classifiers.registry import BUILT_IN
 from sercue.conversations.conversation import Conversation, Segment
 from sercue.conversations.live import LiveStream
-from sercue.conversations.recording import split
+from sercue.conversations.sound import split
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.splits import make_split
 from sercue.results import Request

@@ -23,7 +23,7 @@ from sercue.analysis import Analyzer
 from sercue.audio.speech import find_speech
 from sercue.conversations.conversation import Utterance
 from sercue.conversations.diarisation import Diariser
-from sercue.conversations.recording import Sound
+from sercue.conversations.sound import Sound
 from sercue.corpora import Corpus, open_corpus
 from sercue.corpora.sidecars import segments_beside
 from sercue.corpora.splits import make_split

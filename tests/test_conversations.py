@@ -14,9 +14,11 @@ from signals import dialogue, line, silence
 from sercue import audio, cli
 from sercue.audio import SAMPLE_RATE, AudioError
 from sercue.conversations import exports
-from sercue.conversations.conversation import ENOUGH_UTTERANCES, Conversation, Utterance
+from sercue.conversations.conversation import Conversation, Utterance, judge_all, judge_next
+from sercue.conversations.history import ENOUGH_UTTERANCES
 from sercue.conversations.live import MOST_WAITING, PAUSE_SECONDS, LiveStream
-from sercue.conversations.recording import analyze_recording, split
+from sercue.conversations.recording import analyze_recording
+from sercue.conversations.sound import split
 from sercue.results import Request, Turn
 
 CALL, SPANS = dialogue([1, 2, 5])
@@ -25,19 +27,33 @@ CALL, SPANS = dialogue([1, 2, 5])
 @pytest.fixture(scope="module")
 def judged(analyzer):
     conversation = Conversation(analyzer)
-    for utterance in split(CALL, two_speakers=True):
-        conversation.add(utterance)
+    conversation.splice([], list(map(conversation.measured, split(CALL, two_speakers=True))))
+    judge_all([conversation])
     return conversation
 
 
 @pytest.fixture
 def conversation(judged):
-    return copy.deepcopy(judged, {id(judged.analyzer): judged.analyzer})
+    return copy.deepcopy(judged, {id(x): x for x in (judged.analyzer, judged._adaptable)})
 
 
 def correct(conversation, index, **changes):
     segment = conversation.segments[index]
     conversation.splice([segment], [segment.corrected(**changes)])
+
+
+def assert_alike(one, other):
+    """Probabilities may differ in their rounding, by what the LLM could share among prompts."""
+    assert one | {"predictions": None} == other | {"predictions": None}
+    for name, prediction in other["predictions"].items():
+        expected = pytest.approx(prediction["probabilities"], abs=1e-5)
+        assert one["predictions"][name]["probabilities"] == expected
+
+
+def rejudged(conversation):
+    judged = judge_next([conversation])
+    assert not conversation.stale
+    return list(map(conversation.segments.index, judged))
 
 
 def test_each_utterance_has_its_time_its_speaker_and_the_earlier_turns(judged):
@@ -51,11 +67,7 @@ def test_each_utterance_has_its_time_its_speaker_and_the_earlier_turns(judged):
 def test_a_segment_is_judged_as_the_same_clip_would_be_alone(judged, analyzer):
     opened = judged.open(judged.segments[1])
     alone = analyzer.analyze(opened.request)
-    rest = {"predictions": None}  # these differ in their rounding, by what the LLM could reuse
-    assert opened.to_json() | rest == alone.to_json() | rest
-    for name, prediction in alone.predictions.items():
-        expected = pytest.approx(prediction.probabilities, abs=1e-5)
-        assert opened.predictions[name].probabilities == expected
+    assert_alike(opened.to_json(), alone.to_json())
     assert np.array_equal(opened.contours.pitch, alone.contours.pitch, equal_nan=True)
 
 
@@ -69,7 +81,7 @@ def test_the_other_speaker_leaking_into_a_channel_is_no_utterance():
 def test_a_correction_rescores_what_depends_on_it_and_nothing_earlier(conversation, analyzer):
     before = [segment.analysis.predictions for segment in conversation.segments]
     correct(conversation, 1, speaker="Dad", text="I hate you, get out!")
-    assert list(iter(conversation.rescore_next, None)) == [1, 2]
+    assert rejudged(conversation) == [1, 2]
     first, second, third = (segment.analysis for segment in conversation.segments)
     assert first.predictions is before[0]
     assert second.predictions["speechcue"] != before[1]["speechcue"]
@@ -90,7 +102,7 @@ def test_a_speaker_with_enough_utterances_is_judged_against_their_own(analyzer):
     assert off_centre[0] < off_centre[1]
 
     correct(conversation, 0, speaker="Bea", text="")
-    assert list(iter(conversation.rescore_next, None)) == [0, ENOUGH_UTTERANCES]
+    assert rejudged(conversation) == [0, ENOUGH_UTTERANCES]
     assert conversation.segments[-1].analysis.readings.reference == before.reference
 
 
@@ -166,7 +178,8 @@ def test_the_command_gives_a_line_for_each_file(analyzer, tmp_path, capsys):
 
     assert cli.main(["analyze", *files, "--labels", "happy,sad", "--json"]) == 1
     one, refused, several = map(json.loads, capsys.readouterr().out.splitlines())
-    assert one == analyzer.analyze(Request(clip, str(clip), labels=("happy", "sad"))).to_json()
+    alone = analyzer.analyze(Request(clip, str(clip), labels=("happy", "sad")))
+    assert_alike(one, alone.to_json())
     assert refused.keys() == {"file", "error"} and "not audio" in refused["error"]
     assert several.keys() == {*one, "segments"} and len(several["segments"]) == 2
     assert several["segments"][1]["predictions"]["combined"]["label"] in ("happy", "sad")

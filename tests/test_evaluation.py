@@ -12,7 +12,7 @@ from sercue.cli import main
 from sercue.corpora import open_corpus
 from sercue.corpora.splits import make_split
 from sercue.errors import SercueError
-from sercue.evaluation import metrics, reopen, runner, store
+from sercue.evaluation import metrics, reopen, store
 from sercue.evaluation.annotations import Annotations
 from sercue.evaluation.runner import evaluate, evaluate_in_steps
 from sercue.results import Request
@@ -135,7 +135,7 @@ def test_a_cancelled_run_resumes_and_a_finished_one_is_not_redone(folder, analyz
 
 
 def test_partial_runs_can_be_scored(folder, analyzer, monkeypatch):
-    monkeypatch.setattr(runner, "SAVE_SECONDS", 0)
+    monkeypatch.setattr("sercue.evaluation.pacing.SAVE_SECONDS", 0)
     first, *_, last = evaluate_in_steps(open_corpus(folder), analyzer=analyzer, split="all")
     assert metrics.score(first, "speechcue").clips == 1
     assert "Unfinished: 1 of 6" in " ".join(first.caveats()) and last.info.finished
@@ -155,7 +155,7 @@ def test_changed_labels_or_audio_make_a_new_run(folder, analyzer):
 def test_a_half_done_run_carries_on_in_a_copy_of_its_corpus_after_an_upgrade(
     folder, analyzer, analysed, monkeypatch
 ):
-    monkeypatch.setattr(runner, "SAVE_SECONDS", 0)
+    monkeypatch.setattr("sercue.evaluation.pacing.SAVE_SECONDS", 0)
     steps = evaluate_in_steps(open_corpus(folder), analyzer=analyzer, split="all")
     begun = next(steps)
     steps.close()

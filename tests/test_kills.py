@@ -65,8 +65,8 @@ def test_a_killed_evaluation_resumes_to_the_same_result(analyzer, monkeypatch):
     options = {"analyzer": analyzer, "split": "all", "classifiers": ["whisper_kan"]}
     whole = runner.evaluate(corpus, **options)
     store.delete_run(whole.info.id)
-    monkeypatch.setattr(runner, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(runner, "_MOST_TIME_SAVING", 1e9)
+    monkeypatch.setattr("sercue.evaluation.pacing.SAVE_SECONDS", 0)
+    monkeypatch.setattr("sercue.evaluation.pacing.MOST_TIME_SAVING", 1e9)
 
     for _ in range(5):
         acknowledged = kill_during(x.info.done for x in runner.evaluate_in_steps(corpus, **options))

@@ -7,7 +7,6 @@ import csv
 import json
 import os
 import shutil
-import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +16,10 @@ from signals import dialogue, line, silence
 
 from sercue import audio, cli
 from sercue.classifiers.interface import Classifier
-from sercue.conversations import exports, folder, stored
+from sercue.conversations import exports, folder, groups, stored
 from sercue.conversations.conversation import NO_SPEECH
-from sercue.conversations.editor import RECUT, Editor, stored_options
+from sercue.conversations.editor import RECUT, Editor
+from sercue.conversations.reader import Reader, stored_options
 from sercue.corpora import open_corpus
 from sercue.errors import SercueError
 from sercue.evaluation import reopen, runner, store
@@ -45,10 +45,11 @@ class Length(Classifier):
     needs, fingerprint = ("cues",), "1"
 
     def __init__(self):
-        self.judged = []
+        self.judged, self.groups = [], []
 
     def predict(self, clips):
         self.judged += [clip.digest for clip in clips]
+        self.groups.append(len(clips))
         return [Prediction({"short": 0.25, "long": 0.75}, {"seconds": x.duration}) for x in clips]
 
 
@@ -138,7 +139,7 @@ def test_an_edit_judges_only_what_changed_and_keeps_annotations(editor, length):
 def test_speakers_are_found_renamed_and_merged_across_a_restart(opened):
     editor = opened(stored.create("talk.wav", TALK, {"speakers": 2}).id)
     while not editor.segments:
-        editor.step()
+        editor.step(1)
     editor.rename("A", "Mum")
     editor = finished(opened(editor.stored.id))
     assert [x.speaker for x in editor.segments] == ["Mum", "B", "Mum"]
@@ -165,13 +166,12 @@ def test_a_folder_resumes_and_follows_its_files(interviews, analyzer, length, ho
         return list(folder.judge_all(kept, wider, options, progress)), kept.run()
 
     def interrupt(*_):
-        if len(length.judged) == 2:
-            raise KeyboardInterrupt
+        raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         judge(interrupt)
     (subtitled, bad, talk), run = judge()
-    assert len(length.judged) == 4 and len(talk["segments"]) == 3 and "not audio" in bad["error"]
+    assert length.groups == [4] and len(talk["segments"]) == 3 and "not audio" in bad["error"]
     said = [(x["start"], x["end"], x["speaker"], x["transcript"]) for x in subtitled["segments"]]
     assert said == [(0.2, 1.5, "Ann", "Where are they?"), (4.6, 5.4, "Ben", "Hm.")]
     assert run.info.finished and [x.file for x in run.info.skipped] == ["notes.wav"]
@@ -199,18 +199,42 @@ def test_a_classifier_without_a_fingerprint_judges_a_folder_anew(
     assert [judged(), judged()] == [1, 1]
 
 
-def test_a_folder_holds_one_recording_in_memory(interviews, analyzer, length, home, monkeypatch):
-    def load_channels(*arguments, **options):
-        assert not any(earlier() is not None for earlier in decoded)
-        decoded.append(weakref.ref(channels := load(*arguments, **options).copy()))
-        return channels
+def test_a_long_recording_in_a_folder_has_two_stages_and_resumes_after_a_group(
+    interviews, analyzer, length, home, monkeypatch
+):
+    def judge(progress):
+        kept = folder.open_folder(interviews, wider, {"speakers": 2})
+        options = replace(stored_options(kept), classifiers=("length",))
+        return list(folder.judge_all(kept, wider, options, progress))
 
-    decoded, load, wider = [], audio.load_channels, analyzer.beside(length)
-    monkeypatch.setattr(audio, "load_channels", load_channels)
-    kept = folder.open_folder(interviews, wider, {})
-    options = replace(stored_options(kept), classifiers=("length",))
-    assert len(list(folder.judge_all(kept, wider, options, lambda *_: None))) == 3
-    assert len(decoded) == 2
+    def interrupt(stage, done, total):
+        stages.append(stage)
+        if length.judged:
+            raise KeyboardInterrupt
+
+    shutil.rmtree(interviews / "day 2")
+    wider, stages = analyzer.beside(length), []
+    monkeypatch.setattr(groups, "MAX_CORPUS_CLIP_SECONDS", 1)
+    monkeypatch.setattr(Reader.step, "__defaults__", (2,))
+    with pytest.raises(KeyboardInterrupt):
+        judge(interrupt)
+    assert list(dict.fromkeys(stages)) == ["talk.wav (2 of 2), voices", "talk.wav (2 of 2)"]
+    _, talk = judge(lambda *_: None)
+    assert length.groups == [2, 1] and [x["speaker"] for x in talk["segments"]] == [*"ABA"]
+
+
+def test_the_page_gets_one_utterance_first_and_again_after_an_edit(opened, length):
+    def groups_judged():
+        length.groups.clear()
+        while segments._work(session):
+            pass
+        return length.groups
+
+    session = sessions.add(sessions.Session(opened(stored.create("talk.wav", TALK, {}).id)))
+    assert groups_judged() == [1, 2]
+    with sessions.editing(session.token, "local") as editor:
+        editor.rename(None, "Ann")
+    assert groups_judged() == [1, 2]
 
 
 def test_an_evaluated_folder_is_edited_in_a_copy(interviews, analyzer, length, opened):

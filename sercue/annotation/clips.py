@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
 import pandas as pd
 
 from sercue.annotation import tasks
@@ -11,6 +10,7 @@ from sercue.annotation.database import opened, table
 from sercue.errors import SercueError
 from sercue.evaluation import store
 from sercue.evaluation.runs import Run
+from sercue.evaluation.succession import successors
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ def _as_edited(run: Run) -> Run:
     """Editing the segments of an evaluated folder makes a copy of its run."""
     if "start" not in run.clips:
         return run
-    from sercue.conversations.folder import copy_id  # its module loads torch
+    from sercue.conversations.folder import copy_id  # slow to import, and seldom needed
 
     edited = copy_id(run.info, owner="")
     return store.load_run(edited) if store.user_path(edited).exists() else run
@@ -51,7 +51,8 @@ def _followed(task: str, whole: bool, run: Run | None) -> TaskClips:
     pairs = [(key, key) for key in stored["key"][kept]]
     for recording, gone in stored[~kept].groupby("file"):
         segments = now[now["file"] == recording]
-        pairs += [(old.key, new) for _, old in gone.iterrows() for new in _in_place(old, segments)]
+        for old in gone.itertuples():
+            pairs += [(old.key, x) for x in successors(old.start, old.end, old.speaker, segments)]
     present = now if whole else now[now["key"].isin([new for _, new in pairs])]
     if len(fresh := present[~present["key"].isin(stored["key"])]):
         with opened(writing=True) as database:
@@ -60,29 +61,16 @@ def _followed(task: str, whole: bool, run: Run | None) -> TaskClips:
     numbers = dict(zip(stored["key"], stored.index, strict=True))
     pairs += [(key, key) for key in fresh["key"]]
     linked = [(numbers[old], numbers[new]) for old, new in pairs]
-    successors = pd.DataFrame(linked, columns=["heard", "clip"], dtype=int)
-    then, since = (stored.loc[x, ["start", "end"]].to_numpy() for _, x in successors.items())
+    links = pd.DataFrame(linked, columns=["heard", "clip"], dtype=int)
+    then, since = (stored.loc[x, ["start", "end"]].to_numpy() for _, x in links.items())
     return TaskClips(
         run,
         present.set_axis(pd.Index([numbers[key] for key in present["key"]], int, name="clip")),
         stored,
-        successors.assign(segment_changed=(abs(then - since) > 0).any(axis=1)),
+        links.assign(segment_changed=(abs(then - since) > 0).any(axis=1)),
     )
 
 
 def _stored(task: str) -> pd.DataFrame:
     clips = table("SELECT * FROM clips WHERE task = ?", task).set_index("number")
     return clips[tasks.CLIP_COLUMNS].astype({"start": float, "end": float})
-
-
-def _in_place(old: pd.Series, segments: pd.DataFrame) -> pd.Series:
-    """The keys of the segments that took the old one's place, and not of those that talk over it.
-
-    Such a segment shares half of the shorter of the two, or half of both if its speaker is another.
-    """
-    starts, ends = segments["start"].astype(float), segments["end"].astype(float)
-    shared = np.minimum(ends, old["end"]) - np.maximum(starts, old["start"])
-    lengths, speakers = ends - starts, segments["speaker"]
-    same_voice = speakers.eq(old["speaker"]) | (not speakers.eq(old["speaker"]).any())  # or renamed
-    shorter, longer = (pick(lengths, old["end"] - old["start"]) for pick in (np.fmin, np.fmax))
-    return segments["key"][2 * shared >= shorter.where(same_voice, longer)]

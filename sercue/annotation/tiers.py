@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-Tiers = dict[str, list[tuple[float, float, str]]]
+from sercue.storage.textgrid import Interval, to_textgrid
+
+Tiers = dict[str, list[Interval]]
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -33,13 +35,7 @@ def tiers_of(clips: pd.DataFrame) -> Tiers:
 
 
 def write_textgrid(tiers: Tiers, path: Path, recording: str, seconds: float) -> None:
-    from praatio import textgrid
-
-    end = max([seconds, *(end for intervals in tiers.values() for _, end, _ in intervals)])
-    grid = textgrid.Textgrid(0, end)
-    for name, intervals in tiers.items():
-        grid.addTier(textgrid.IntervalTier(name, intervals, 0, end))
-    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
+    path.write_bytes(to_textgrid(tiers, seconds))
 
 
 def write_elan(tiers: Tiers, path: Path, recording: str, seconds: float) -> None:

@@ -4,6 +4,9 @@ import argparse
 import gc
 import json
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,18 +40,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     gc.set_threshold(100_000)  # the imports make many objects and little garbage
-    from dataclasses import replace
-
     from sercue import storage
     from sercue.analysis import Analyzer
     from sercue.classifiers.models import open_model
-    from sercue.conversations import exports
-    from sercue.conversations.recording import analyze_recording
     from sercue.labels import merged_labels, parse_labels
     from sercue.protocols.calibration import Calibration
     from sercue.results import Request
 
     if args.export:
+        from sercue.conversations import exports  # it needs pandas
+
         exports.check_suffix(args.export)
         if len(args.files) > 1 or Path(args.files[0]).is_dir():
             raise SercueError("--export takes one recording at a time.")
@@ -80,25 +81,41 @@ def run(args: argparse.Namespace) -> int:
         print_notes(calibration.notes)
 
     status = 0
-    for name in args.files:
-        try:
-            if Path(name).is_dir():
-                status |= _analyze_folder(name, args, analyzer, options)
-                continue
-            result, segments = analyze_recording(
-                analyzer,
-                replace(options, audio=Path(name), name=name),
-                two_speakers=args.two_speakers,
-                speakers=args.speakers,
-                sidecars=True,
-                progress=progress_bars(),
-            )
-        except SercueError as error:
-            status |= _report({"file": name, "error": str(error)}, args.json)
+    for are_folders, names in groupby(args.files, lambda name: Path(name).is_dir()):
+        if not are_folders:
+            status |= _analyze_files(list(names), args, analyzer, options)
             continue
-        _report(result, args.json)
+        for name in names:
+            try:
+                status |= _analyze_folder(name, args, analyzer, options)
+            except SercueError as error:
+                status |= _report({"file": name, "error": str(error)}, args.json)
+    return status
+
+
+def _analyze_files(
+    names: Sequence[str], args: argparse.Namespace, analyzer: "Analyzer", options: "Request"
+) -> int:
+    from sercue.conversations.recording import hear_recordings, segments_of
+
+    results = hear_recordings(
+        analyzer,
+        [replace(options, audio=Path(name), name=name) for name in names],
+        two_speakers=args.two_speakers,
+        speakers=args.speakers,
+        sidecars=True,
+        progress=progress_bars(),
+    )
+    status = 0
+    for name, whole in zip(names, results, strict=True):
+        if isinstance(whole, SercueError):
+            status |= _report({"file": name, "error": str(whole)}, args.json)
+            continue
+        _report(whole.to_json(), args.json)
         if args.export:
-            exports.export(segments, result["duration"], args.export)
+            from sercue.conversations import exports
+
+            exports.export(segments_of(whole), whole.duration or 0, args.export)
     return status
 
 

@@ -2,23 +2,23 @@
 
 import math
 import secrets
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from sercue.analysis import Analyzer
-from sercue.audio import SAMPLE_RATE, AudioError, Samples
+from sercue.audio import SAMPLE_RATE, AudioError, Samples, spool
 from sercue.classifiers.interface import Adaptable
-from sercue.classifiers.speechcue.prompt import recent
+from sercue.conversations.groups import GROUP_SIZE
+from sercue.conversations.history import History, evidence
 from sercue.cues import CUES, Measurements
-from sercue.errors import ClipError, SercueError
-from sercue.results import Analysis, Request, Turn
-from sercue.storage import cache, limits
+from sercue.errors import SercueError
+from sercue.results import Analysis, Failure, Request
+from sercue.storage import limits
 
-ENOUGH_UTTERANCES = 10  # before a speaker is judged against their own voice
-_REMEMBERED_UTTERANCES = 200
 NO_SPEECH = "No speech was found between these boundaries."
+_ROUNDING = 1e-4  # by which a probability may differ between two batches
 
 type Span = tuple[float, float]  # seconds into the recording
 
@@ -129,22 +129,21 @@ class Conversation:
 
     def add(self, utterance: Utterance) -> int | None:
         """Judge an utterance and return its index, or None if it holds no speech."""
-        try:
-            segment = self.measured(utterance)
-        except AudioError:
+        if (segment := self.measured(utterance)) is None:
             return None
         self.splice([], [segment])
-        self.judge(index := self.segments.index(segment))
+        index = self.segments.index(segment)
+        judge_all([self])
         return index
 
-    def measured(self, utterance: Utterance) -> Segment:
-        """With its cues, and no predictions yet. Given boundaries hold even without speech."""
+    def measured(self, utterance: Utterance) -> Segment | None:
+        """With its cues, and no predictions yet. Without speech, only given boundaries hold."""
         request = self.request(utterance.samples, utterance.speaker, utterance.text)
         try:
             analysis = self.analyzer.measure(request)
         except AudioError:
             if utterance.end is None:
-                raise
+                return None
             unmeasured = Measurements(**dict.fromkeys(CUES, math.nan), voice=())
             analysis = replace(
                 self.analyzer.measure(replace(request, audio=None, measurements=unmeasured)),
@@ -152,6 +151,8 @@ class Conversation:
                 duration=utterance.end - utterance.start,
                 flags=(NO_SPEECH,),
             )
+        finally:
+            spool.release(utterance.samples)
         return Segment.of(analysis, utterance)
 
     def request(self, samples: Samples, speaker: str | None, text: str | None) -> Request:
@@ -165,83 +166,111 @@ class Conversation:
         return replace(analysis, speech=measured.speech, contours=measured.contours)
 
     def splice(self, removed: Collection[Segment], added: Collection[Segment]) -> None:
-        """Exchange segments. Those from there on are stale until `rescore_next` has seen them."""
+        """Exchange segments. Those from there on are stale until `judge_next` has seen them."""
         gone = set(removed)
-        self.segments = sorted([*(x for x in self.segments if x not in gone), *added], key=_span)
+        segments = [x for x in self.segments if x not in gone]
+        for segment in added:
+            insort(segments, segment, key=_span)
+        self.segments = segments
         for changed in (*removed, *added):
-            self._current = min(self._current, bisect_left(self.segments, changed.span, key=_span))
+            self._current = min(self._current, bisect_left(segments, changed.span, key=_span))
 
     def restore(self, segments: Iterable[Segment], *, trusted: Collection[Span] = ()) -> None:
         """Take up stored segments. The `trusted` were judged elsewhere, and count as current."""
+        history = self._history(self.segments)
         for segment in segments:
-            placed = self._placed_after(self.segments, segment)
+            placed = history.placed(segment.analysis, segment.voice)
             if segment.span in trusted:
-                self.segments.append(replace(segment, judged=_evidence(placed)))
+                self.segments.append(replace(segment, judged=evidence(placed)))
             else:
                 analysis = replace(segment.analysis, request=placed.request)
                 self.segments.append(replace(segment, analysis=analysis))
+            history.add(placed, segment.voice, self._adaptable.plainness(placed))
 
-    def rescore_next(self) -> int | None:
-        """Judge again the next segment whose evidence has changed, and return its index."""
-        while self.stale:
-            if self.judge(index := self._current):
-                return index
-        return None
+    def _history(self, segments: Iterable[Segment]) -> History:
+        history = History(self.analyzer.model.thresholds, self.options)
+        for x in segments:
+            history.add(x.analysis, x.voice, self._adaptable.plainness(x.analysis))
+        return history
 
-    def judge(self, index: int) -> bool:
-        """Whether the segment had to be judged. Words that it already has are not heard again."""
-        segment = self.segments[index]
-        analysis = self._placed_after(self.segments[:index], segment)
-        if changed := _evidence(analysis) != segment.judged:
-            analysis = self._classified(analysis)
-            self.segments[index] = replace(segment, analysis=analysis, judged=_evidence(analysis))
-        self._current += index == self._current
-        return changed
+    def _skip_the_unchanged(self) -> History:
+        """Returns the history of the first segment that has to be judged."""
+        history = self._history(self.segments[: self._current])
+        for x in self.segments[self._current :]:
+            if not x.judged or evidence(history.placed(x.analysis, x.voice)) != x.judged:
+                break
+            history.add(x.analysis, x.voice, self._adaptable.plainness(x.analysis))
+            self._current += 1
+        return history
 
-    def _classified(self, analysis: Analysis) -> Analysis:
-        """One clip that cannot be judged must not hold up those that follow it."""
-        try:
-            if analysis.digest is None:
-                raise ClipError(NO_SPEECH)
-            return self.analyzer.classify(analysis)
-        except ClipError as error:
-            asked = filter(self.options.wants, self.analyzer.classifiers)
-            return replace(analysis, predictions={}, withheld=dict.fromkeys(asked, str(error)))
 
-    def _placed_after(self, earlier: Sequence[Segment], segment: Segment) -> Analysis:
-        """The segment's analysis with the context and the thresholds that `earlier` give it."""
-        options, measurements = self.options, segment.analysis.measurements
-        spoken = recent([other for other in earlier if other.text])
-        context = (*options.context, *(Turn(other.speaker or "", other.text) for other in spoken))
+def judge_all(conversations: Sequence[Conversation]) -> None:
+    while judge_next(conversations):
+        pass
 
-        voice, protocol = segment.voice, options.protocol
-        own = [other.analysis for other in earlier if other.voice == voice]
-        thresholds = options.thresholds or self.analyzer.model.thresholds
-        if len(own) >= ENOUGH_UTTERANCES and not options.thresholds:
-            own, protocol = own[-_REMEMBERED_UTTERANCES:], "adapted"
-            thresholds = thresholds.centred_on(
-                [clip.measurements for clip in own],
-                [self._adaptable.plainness(clip) for clip in own],
-                speaker=voice,
-                group=options.group,
-            )
-        readings = thresholds.read(
-            measurements,
-            speaker=voice if protocol == "adapted" else None,
-            group=options.group,
-            classes=options.classes,
-        )
-        request = replace(segment.analysis.request, context=context, protocol=protocol)
-        return replace(segment.analysis, request=request, readings=readings)
+
+def judge_next(conversations: Sequence[Conversation], most: int = GROUP_SIZE) -> list[Segment]:
+    """Judge together those of each one's next stale segments whose evidence has changed.
+
+    The conversations share an analyzer. The results are those of judging one at a time.
+    """
+    histories = {x: x._skip_the_unchanged() for x in conversations if x.stale}
+    groups = {x: x.segments[x._current : x._current + most] for x in histories if x.stale}
+    if not groups:
+        return []
+    analyzer, adaptable = conversations[0].analyzer, conversations[0]._adaptable
+
+    # An utterance waits for the earlier ones' words and plainness, and neither needs a context.
+    new = [x for group in groups.values() for x in group if x.analysis.digest and not x.judged]
+    heard = dict(zip(new, analyzer.hear_many([x.analysis for x in new]), strict=True))
+    asked = {x: clip for x, clip in heard.items() if clip.request.wants(adaptable.name)}
+    foreseen = heard | _classified(analyzer, asked, only=adaptable.name)
+
+    placed, plainness = {}, {}
+    for conversation, group in groups.items():
+        for x in group:
+            placed[x] = histories[conversation].placed(heard.get(x, x.analysis), x.voice)
+            plainness[x] = adaptable.plainness(foreseen.get(x, x.analysis))
+            histories[conversation].add(placed[x], x.voice, plainness[x])
+    changed = {x: clip for x, clip in placed.items() if evidence(clip) != x.judged}
+    results, judged = _classified(analyzer, changed), []
+
+    for conversation, group in groups.items():
+        misled = False  # as by a clip that has failed: those after it are left for the next call
+        for index, x in enumerate(group, conversation._current):
+            if misled:
+                conversation.segments[index] = replace(x, analysis=heard[x]) if x in heard else x
+                continue
+            if clip := results.get(x):
+                judged.append(replace(x, analysis=clip, judged=evidence(clip)))
+                conversation.segments[index] = judged[-1]
+                missed = abs(adaptable.plainness(clip) - plainness[x])
+                misled = missed > _ROUNDING or clip.transcript != placed[x].transcript
+            conversation._current = index + 1
+        spool.release(group[0].analysis.request.audio)
+    return judged
+
+
+def _classified(
+    analyzer: Analyzer, clips: dict[Segment, Analysis], only: str | None = None
+) -> dict[Segment, Analysis]:
+    """One clip that cannot be judged must not hold up the others."""
+    spoken = {
+        x: replace(clip, request=replace(clip.request, classifiers=(only,))) if only else clip
+        for x, clip in clips.items()
+        if clip.digest
+    }
+    found = dict(zip(spoken, analyzer.classify_many(list(spoken.values())), strict=True))
+
+    def outcome(clip: Analysis, result: Analysis | Failure | None) -> Analysis:
+        if isinstance(result, Analysis):
+            return result
+        asked = filter(clip.request.wants, analyzer.classifiers)
+        withheld = dict.fromkeys(asked, result.reason if result else NO_SPEECH)
+        return replace(clip, predictions={}, withheld=withheld)
+
+    return {x: outcome(clip, found.get(x)) for x, clip in clips.items()}
 
 
 def _span(segment: Segment) -> Span:
     return segment.span
-
-
-def _evidence(analysis: Analysis) -> str:
-    """All that a change, here or earlier, can alter in what the classifiers are given."""
-    request, wording = analysis.request, (analysis.description.text, analysis.impression.text)
-    turns = [(turn.speaker, turn.text) for turn in request.context]
-    said = request.speaker, analysis.transcript
-    return cache.key([turns, said, wording, analysis.readings.reference])

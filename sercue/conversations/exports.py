@@ -11,10 +11,9 @@ from sercue import storage
 from sercue.conversations.conversation import Segment
 from sercue.errors import SercueError
 from sercue.storage import spreadsheet
+from sercue.storage.textgrid import Interval, to_textgrid
 
 SUFFIXES = (".csv", ".vtt", ".TextGrid")
-
-Interval = tuple[float, float, str]
 
 
 def check_suffix(path: Path) -> str:
@@ -39,7 +38,7 @@ def export(
             header = f"WEBVTT\n\nNOTE Partial. {note}\n" if note else "WEBVTT\n"
             content = "\n".join([header, *map(_subtitle, segments)]).encode()
         case _:
-            content = _text_grid(segments, max(duration, reached), note).encode()
+            content = _text_grid(segments, max(duration, reached), note)
     storage.write_bytes(path, content)
 
 
@@ -104,42 +103,24 @@ def _timestamp(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
 
-def _text_grid(segments: Sequence[Segment], duration: float, partial: str | None) -> str:
+def _text_grid(segments: Sequence[Segment], duration: float, partial: str | None) -> bytes:
     """For each speaker, a tier of words and one for each outcome. Speakers may overlap."""
-    tiers: dict[tuple[str | None, str], list[Interval]] = {}
+    tiers: dict[str, list[Interval]] = {}
     for segment in segments:
         for name, text in {"transcript": segment.text, **_outcomes(segment)}.items():
-            tiers.setdefault((segment.speaker, name), []).append((segment.start, segment.end, text))
+            title = f"{segment.speaker} {name}" if segment.speaker else name
+            tiers.setdefault(title, []).append((segment.start, segment.end, text))
     if partial:
-        tiers[None, "partial"] = [(0, duration, partial)]
-
-    span = ["xmin = 0", f"xmax = {duration}"]
-    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]
-    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
-    for number, ((speaker, name), spoken) in enumerate(tiers.items(), 1):
-        title, intervals = f"{speaker} {name}" if speaker else name, _gapless(spoken, duration)
-        lines += [f"item [{number}]:", 'class = "IntervalTier"', f"name = {_quoted(title)}", *span]
-        lines.append(f"intervals: size = {len(intervals)}")
-        for place, (start, end, text) in enumerate(intervals, 1):
-            lines += [f"intervals [{place}]:", f"xmin = {start}", f"xmax = {end}"]
-            lines.append(f"text = {_quoted(text)}")
-    return "\n".join(lines) + "\n"
+        tiers["partial"] = [(0, duration, partial)]
+    return to_textgrid({title: _apart(spoken) for title, spoken in tiers.items()}, duration)
 
 
-def _gapless(spoken: Sequence[Interval], duration: float) -> list[Interval]:
-    """A tier must cover its whole span once. Utterances that overlap there become one interval."""
+def _apart(spoken: Sequence[Interval]) -> list[Interval]:
+    """Utterances that overlap within a tier become one interval."""
     intervals: list[Interval] = []
-    reached = 0.0
     for start, end, text in sorted(spoken):
-        if start < reached:
-            start, _, earlier = intervals.pop()
+        if intervals and start < intervals[-1][1]:
+            start, reached, earlier = intervals.pop()
             end, text = max(end, reached), f"{earlier} / {text}"
-        elif start > reached:
-            intervals.append((reached, start, ""))
         intervals.append((start, end, text))
-        reached = end
-    return intervals + ([(reached, duration, "")] if reached < duration else [])
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+    return intervals

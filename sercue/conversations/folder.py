@@ -1,18 +1,16 @@
-"""A folder of recordings as one stored conversation. Only one recording is in memory at a time."""
+"""A folder of recordings as one stored conversation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from sercue.analysis import Analyzer
+from sercue.conversations import conversation, groups, stored_segments
 from sercue.conversations import stored as conversations
-from sercue.conversations import stored_segments
-from sercue.conversations.conversation import Conversation
-from sercue.conversations.editor import Editor, stored_options
+from sercue.conversations.reader import Reader, save_together, stored_options
 from sercue.conversations.recording import summed_up
 from sercue.conversations.stored import Recording, Stored
 from sercue.corpora import Corpus, files, iemocap, msp_podcast, utterances
@@ -94,50 +92,64 @@ def give_up(stored: Stored, file: str, reason: str) -> None:
 
 def close(stored: Stored, analyzer: Analyzer, options: Request | None = None) -> None:
     """Have the run list what was given up, and lose the recordings that are gone."""
-    stored_segments.save(stored, Conversation(analyzer, options or stored_options(stored)))
+    heard = conversation.Conversation(analyzer, options or stored_options(stored))
+    stored_segments.save(stored, heard, {})
 
 
 def judge_all(
     stored: Stored, analyzer: Analyzer, options: Request, progress: Progress
 ) -> Iterator[dict[str, Any]]:
     """Each recording's `analyze` object, or its `error`. What was judged before is not again."""
-    for number, file in enumerate(list(stored.recordings), 1):
-        request = replace(options, name=str(stored.path_of(file)))
-        stage = f"{file} ({number} of {len(stored.recordings)})"
-        yield _judged(stored, file, analyzer, request, partial(progress, stage))
+    numbers = {file: number for number, file in enumerate(stored.recordings, 1)}
+    opened = ((file, _reader(stored, file, analyzer, options)) for file in numbers)
+    for group in groups.short_together(opened, lambda x: x[1].sound.seconds if x[1] else 0):
+        if len(group) > 1:
+            _judge_together([reader for _, reader in group if reader])
+        for file, reader in group:
+            if reader:
+                _work_through(reader, f"{file} ({numbers[file]} of {len(numbers)})", progress)
+            request = replace(options, name=str(stored.path_of(file)))
+            if (failure := stored.recordings[file].failure) or not reader:
+                yield {"file": request.name, "error": failure}
+            else:
+                whole = summed_up(analyzer, request, reader.segments, reader.sound.seconds)
+                yield replace(whole, segments=tuple(reader.segments)).to_json()
     close(stored, analyzer, options)
 
 
-def _judged(
-    stored: Stored,
-    file: str,
-    analyzer: Analyzer,
-    request: Request,
-    report: Callable[[int, int], None],
-) -> dict[str, Any]:
-    if not stored.recordings[file].failure:
-        try:
-            editor = Editor(stored, file, analyzer, options=request)
-            editor.find_next()
-        except SercueError as error:
-            give_up(stored, file, str(error))
-        else:
-            _work_through(editor, report)
-    if failure := stored.recordings[file].failure:
-        return {"file": request.name, "error": failure}
-    whole = summed_up(analyzer, request, editor.segments, editor.sound.seconds)
-    return replace(whole, segments=tuple(editor.segments)).to_json()
-
-
-def _work_through(editor: Editor, report: Callable[[int, int], None]) -> None:
-    total = int(editor.sound.seconds) + 1
+def _reader(stored: Stored, file: str, analyzer: Analyzer, options: Request) -> Reader | None:
+    if stored.recordings[file].failure:
+        return None
     try:
-        while editor.step():
-            editor.save(if_due=True)
-            report(int(editor.reached), total)
+        reader = Reader(stored, file, analyzer, options=options)
+        reader.check()
+    except SercueError as error:
+        give_up(stored, file, str(error))
+        return None
+    return reader
+
+
+def _judge_together(readers: Sequence[Reader]) -> None:
+    """Short recordings fill no group alone. They are saved once all of them are judged."""
+    for reader in readers:
+        reader.read_all()
+    conversation.judge_all([reader.conversation for reader in readers])
+    save_together(readers)
+
+
+def _work_through(reader: Reader, title: str, progress: Progress) -> None:
+    total = int(reader.sound.seconds) + 1
+    try:
+        if reader.telling_apart:
+            while reader.telling_apart and reader.step():
+                progress(f"{title}, voices", int(reader.reached), total)
+            progress(f"{title}, voices", total, total)
+        while reader.step():
+            reader.save(if_due=True)
+            progress(title, int(reader.reached), total)
     finally:
-        editor.save()
-    report(total, total)
+        reader.save()
+    progress(title, total, total)
 
 
 def by_speaker(run: Run) -> pd.DataFrame:

@@ -1,9 +1,8 @@
-"""A file of any length: its utterances, and the `analyze` object that sums it up."""
+"""Files of any length, each as the analysis that sums it up."""
 
-import heapq
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,149 +10,161 @@ import numpy as np
 
 from sercue import audio
 from sercue.analysis import Analyzer
-from sercue.audio import SAMPLE_RATE, AudioError, Samples, speech
-from sercue.conversations.conversation import Conversation, Segment, Span, Utterance
+from sercue.audio import AudioError
+from sercue.conversations import groups
+from sercue.conversations.conversation import Conversation, Segment, Utterance, judge_all
 from sercue.conversations.diarisation import Diariser, SpeakerCount
-from sercue.corpora.sidecars import segments_beside
+from sercue.conversations.sound import NOTHING_SAID, Sound
 from sercue.cues import CUES, Measurements
-from sercue.errors import SercueError
-from sercue.labels import label_name
-from sercue.results import Analysis, Prediction, Progress, Request
-from sercue.storage.limits import MAX_CORPUS_CLIP_SECONDS, MAX_RECORDING_SECONDS
+from sercue.errors import ClipError, SercueError
+from sercue.results import Analysis, Failure, Prediction, Progress, Request
+from sercue.storage.limits import MAX_CORPUS_CLIP_SECONDS, MAX_OWN_RECORDING_SECONDS
 
-CHANNEL_SPEAKERS = ("A", "B")  # left and right
-NOTHING_SAID = "No speech was found in the recording, only silence or other sound."
+_FIRST_GROUP = 8  # the networks wait while it is measured
 
 
-@dataclass(frozen=True, eq=False)
-class Sound:
-    """A decoded recording. Nothing that is cut from it copies audio."""
-
-    channels: Samples
-
-    @cached_property
-    def mono(self) -> Samples:
-        return audio.to_mono(self.channels)
-
-    @property
-    def seconds(self) -> float:
-        return int(self.channels.shape[1]) / SAMPLE_RATE
-
-    @property
-    def held_seconds(self) -> float:
-        """What it takes in memory, with the mix of a stereo one."""
-        return self.seconds * (2 * len(self.channels) - 1)
-
-    @cached_property
-    def has_two_voices(self) -> bool:
-        """Whether the channels differ enough to be one speaker each."""
-        if len(self.channels) != 2:
-            return False
-        (left, both), (_, right) = (self.channels @ self.channels.T).tolist()
-        return bool(both**2 < 0.9 * left * right)
-
-    def cut(self, span: Span, channel: int | None = None) -> Samples:
-        start, end = (round(time * SAMPLE_RATE) for time in span)
-        return (self.mono if channel is None else self.channels[channel])[start:end]
-
-    def between(self, span: Span, channel: int | None = None, **known: Any) -> Utterance:
-        """An utterance that keeps these boundaries."""
-        return Utterance(self.cut(span, channel), span[0], end=span[1], channel=channel, **known)
-
-    def utterances(self, *, two_speakers: bool = False) -> Iterator[Utterance]:
-        """In order of their start. They are found lazily."""
-        if not two_speakers:
-            return (Utterance(self.cut(span), span[0]) for span in speech.utterances(self.mono))
-        if not self.has_two_voices:
-            raise AudioError("Two speakers need a stereo recording whose channels differ.")
-        return heapq.merge(self._side(0), self._side(1), key=lambda utterance: utterance.start)
-
-    def saved_beside(self, path: Path) -> list[Utterance]:
-        """The segments of a TextGrid, subtitles or the like, as far as they lie in the sound."""
-        return [
-            self.between(span, speaker=x.speaker, text=x.text, label=label_name(x.label or ""))
-            for x in segments_beside(path) or ()
-            if (span := (round(max(x.start, 0), 3), round(min(x.end, self.seconds), 3)))
-            and span[0] < span[1]
-        ]
-
-    def _side(self, channel: int) -> Iterator[Utterance]:
-        speaker = CHANNEL_SPEAKERS[channel]
-        for span in speech.utterances(self.channels[channel], other=self.channels[1 - channel]):
-            yield Utterance(self.cut(span, channel), span[0], speaker, channel=channel)
-
-
-def split(channels: Samples, *, two_speakers: bool = False) -> Iterator[Utterance]:
-    return Sound(channels).utterances(two_speakers=two_speakers)
+@dataclass(eq=False)
+class _Opened:
+    request: Request
+    seconds: float
+    conversation: Conversation
+    utterances: Iterable[Utterance]
+    fewest: int  # utterances, for it to have segments
+    whole: Analysis | None  # a clip, measured
 
 
 def analyze_recording(
     analyzer: Analyzer, request: Request, **options: Any
 ) -> tuple[dict[str, Any], list[Segment]]:
-    """The `analyze` object, and the segments, of which there is at least one."""
     whole = hear_recording(analyzer, request, **options)
-    return whole.to_json(), list(whole.segments) or [Segment.of(whole, Utterance(whole.samples, 0))]
+    return whole.to_json(), segments_of(whole)
 
 
-def hear_recording(
+def segments_of(whole: Analysis) -> list[Segment]:
+    """At least one."""
+    return list(whole.segments) or [Segment.of(whole, Utterance(whole.samples, 0))]
+
+
+def hear_recording(analyzer: Analyzer, request: Request, **options: Any) -> Analysis:
+    (result,) = hear_recordings(analyzer, [request], **options)
+    if isinstance(result, SercueError):
+        raise result
+    return result
+
+
+def hear_recordings(
     analyzer: Analyzer,
-    request: Request,
+    requests: Iterable[Request],
     *,
     two_speakers: bool = False,
     speakers: SpeakerCount | None = None,
     sidecars: bool = False,
-    max_seconds: float = MAX_RECORDING_SECONDS,
+    max_seconds: float = MAX_OWN_RECORDING_SECONDS,
     progress: Progress | None = None,
-) -> Analysis:
-    """The whole recording's analysis, with its `segments` if it has several utterances.
+) -> Iterator[Analysis | SercueError]:
+    """Each whole recording's analysis, with its `segments` if it has several utterances.
 
     A clip is judged whole, exactly as on the Analyse tab. A longer recording would be cut off or
     blurred that way, so it is summed up from its utterances. With `sidecars`, segments that are
     saved beside the file are kept.
     """
+
+    def opened(request: Request) -> _Opened | SercueError:
+        try:
+            sound, given = _sound_of(request, two_speakers, max_seconds), []
+            if sidecars and not two_speakers and isinstance(request.audio, Path):
+                given = sound.saved_beside(request.audio)
+            utterances = given or sound.utterances(two_speakers=two_speakers)
+            return _opened(analyzer, request, sound, utterances, 1 if given or speakers else 2)
+        except SercueError as error:
+            return error
+
+    def seconds(recording: _Opened | SercueError) -> float:
+        return recording.seconds if isinstance(recording, _Opened) else 0
+
+    for group in groups.ahead(groups.short_together(map(opened, requests), seconds)):
+        readable = [x for x in group if isinstance(x, _Opened)]
+        try:
+            results = _judged(analyzer, readable, speakers, progress)
+        except SercueError as error:
+            results = dict.fromkeys(readable, error)
+        yield from (results[x] if isinstance(x, _Opened) else x for x in group)
+
+
+def _sound_of(request: Request, two_speakers: bool, max_seconds: float) -> Sound:
     assert request.audio is not None
     if isinstance(request.audio, np.ndarray):
-        channels = request.audio[None]
-    else:
-        channels = audio.load_channels(request.audio, max_seconds=max_seconds)
-    sound = Sound(channels if two_speakers else audio.to_mono(channels)[None])
-    del channels
-    given = []
-    if sidecars and not two_speakers and isinstance(request.audio, Path):
-        given = sound.saved_beside(request.audio)
-    utterances: Iterable[Utterance] = given or sound.utterances(two_speakers=two_speakers)
-    fewest = 1 if given or speakers else 2
+        return Sound(request.audio[None])
+    channels = audio.load_channels(request.audio, max_seconds=max_seconds)
+    return Sound(channels if two_speakers else audio.to_mono(channels)[None])
 
+
+def _opened(
+    analyzer: Analyzer, request: Request, sound: Sound, utterances: Iterable[Utterance], fewest: int
+) -> _Opened:
     whole = None
     if sound.seconds <= MAX_CORPUS_CLIP_SECONDS:
-        whole, progress = analyzer.analyze(replace(request, audio=sound.mono)), None
-        if len(utterances := list(utterances)) < fewest:
-            return whole
+        whole = analyzer.measure(replace(request, audio=sound.mono))
+        utterances = found if len(found := list(utterances)) >= fewest else []
     elif request.text is not None:
         raise SercueError(
             f"A given text needs a clip of at most {MAX_CORPUS_CLIP_SECONDS} seconds."
         )
+    conversation = Conversation(analyzer, request)
+    return _Opened(request, sound.seconds, conversation, utterances, fewest, whole)
 
-    def followed(stage: str, items: Iterable[Utterance]) -> Iterator[Utterance]:
-        report, total = progress or (lambda *_: None), int(sound.seconds) + 1
-        for utterance in items:
-            report(stage, int(utterance.start), total)
+
+def _judged(
+    analyzer: Analyzer,
+    recordings: Sequence[_Opened],
+    speakers: SpeakerCount | None,
+    progress: Progress | None,
+) -> dict[_Opened, Analysis | SercueError]:
+    """Some clips, or one long recording, which alone reports its progress."""
+    clips = {x: x.whole for x in recordings if x.whole}
+    wholes = dict(zip(clips, analyzer.classify_many(list(clips.values())), strict=True))
+    total = int(sum(x.seconds for x in recordings)) + 1
+
+    def report(stage: str, second: float) -> None:
+        if progress and recordings and not clips:
+            progress(stage, int(second), total)
+
+    def voices(utterances: Iterable[Utterance]) -> Iterator[Utterance]:
+        for utterance in utterances:
+            report("Seconds of voices", utterance.start)
             yield utterance
-        report(stage, total, total)
+        report("Seconds of voices", total)
 
     if speakers:
-        voices = followed("Seconds of voices", utterances)
-        utterances = Diariser(analyzer).tagged(voices, speakers)
-    conversation = Conversation(analyzer, request)
-    for utterance in followed("Seconds heard", utterances):
-        conversation.add(utterance)
+        for x in recordings:
+            x.utterances = Diariser(analyzer).tagged(voices(x.utterances), speakers)
+    measured = (
+        (x.conversation, segment)
+        for x in recordings
+        for segment in map(x.conversation.measured, x.utterances)
+        if segment
+    )
+    report("Seconds heard", 0)
+    for group in groups.ahead(groups.growing(measured, _FIRST_GROUP)):
+        for conversation, segment in group:
+            conversation.splice([], [segment])
+        judge_all([x.conversation for x in recordings])
+        report("Seconds heard", segment.end)
+    report("Seconds heard", total)
+    return {x: _result(analyzer, x, wholes.get(x)) for x in recordings}
 
-    segments = conversation.segments
-    if whole and len(segments) < fewest:
+
+def _result(
+    analyzer: Analyzer, recording: _Opened, whole: Analysis | Failure | None
+) -> Analysis | SercueError:
+    segments = recording.conversation.segments
+    if isinstance(whole, Failure):
+        return ClipError(whole.reason)
+    if whole and len(segments) < recording.fewest:
         return whole
     if not segments:
-        raise AudioError(NOTHING_SAID)
-    whole = whole or summed_up(analyzer, request, segments, sound.seconds)
+        return AudioError(NOTHING_SAID)
+    whole = whole or summed_up(analyzer, recording.request, segments, recording.seconds)
     return replace(whole, segments=tuple(segments))
 
 
@@ -185,7 +196,7 @@ def summed_up(
     withheld = {
         x: why for part in parts for x, why in part.withheld.items() if x not in predictions
     }
-    languages = [part.language for part in parts]
+    languages = Counter(part.language for part in parts)
     raised = [flag for part in parts for flag in part.flags]
     flags = tuple(flag for flag in dict.fromkeys(raised) if 2 * raised.count(flag) >= len(parts))
     return Analysis(
@@ -196,7 +207,7 @@ def summed_up(
         readings=thresholds.read(measurements, group=request.group, classes=request.classes),
         flags=flags,
         transcript=" ".join(segment.text for segment in segments if segment.text),
-        language=max(languages, key=languages.count),
+        language=max(languages, key=languages.__getitem__),
         predictions=predictions,
         withheld=withheld,
     )

@@ -1,7 +1,7 @@
 """One recording's segments, into the rows of its conversation's run and out of them."""
 
 import base64
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,16 +12,17 @@ import pandas as pd
 from sercue import storage
 from sercue.conversations import stored as conversations
 from sercue.conversations.conversation import Conversation, Segment, Span
-from sercue.conversations.corrections import shared
 from sercue.conversations.diarisation import AUTOMATIC_NAMES
-from sercue.conversations.recording import Sound
+from sercue.conversations.sound import Sound
 from sercue.conversations.stored import Stored
-from sercue.corpora import Corpus, conversation, files, listing, open_corpus
+from sercue.corpora import Corpus, conversation, listing, open_corpus
+from sercue.corpora.files import stem_of
 from sercue.corpora.measuring import measure_clips
 from sercue.evaluation import lineup, rows, store
 from sercue.evaluation.annotations import carry_over
 from sercue.evaluation.reopen import stored_analysis
 from sercue.evaluation.runs import Run, RunInfo, Skipped
+from sercue.evaluation.succession import successors
 from sercue.results import Prediction
 from sercue.storage import cache
 
@@ -32,7 +33,10 @@ _NOTE = "Each utterance is judged after the ones before it."
 class Former(NamedTuple):
     """A clip that an edit has replaced, and that people may have annotated."""
 
-    span: Span
+    file: str
+    start: float
+    end: float
+    speaker: object
     key: str
 
 
@@ -77,49 +81,56 @@ def restore(stored: Stored, file: str, sound: Callable[[], Sound], into: Convers
 
 
 def save(
-    stored: Stored, heard: Conversation, file: str | None = None, former: Sequence[Former] = ()
+    stored: Stored,
+    heard: Conversation,
+    files: Mapping[str, Sequence[Segment]],
+    former: Sequence[Former] = (),
 ) -> list[Former]:
-    """Replace the rows of `file`, or without one only bring the run up to date.
+    """Replace the rows of these files, and bring the run up to date. They were judged as `heard`.
 
     Returns the former clips that still have no successor.
     """
     with stored.locked():
-        own = {file: stored.recordings[file]} if file else {}
+        own = {file: stored.recordings[file] for file in files}
         stored.recordings = conversations.load(stored.id).recordings | own
         earlier = stored.run()
         before = _rows(earlier) if earlier else pd.DataFrame(columns=[*conversation.FIELDS, "key"])
         standing = {name for name, x in stored.recordings.items() if not x.replaced}
         before = before[before["file"].isin(standing)]
-        others = before[before["file"] != file]
-        if not (heard.segments or len(others)):
+        others = before[~before["file"].isin(own)]
+        if not (any(files.values()) or len(others)):
             stored.write()
             return list(former)
-        run = _run(stored, heard, file, others, earlier)
-        if file:
-            details = {str(segment.span): _details(segment) for segment in heard.segments}
+        run = _run(stored, heard, files, others, earlier)
+        for file, segments in files.items():
+            details = {str(segment.span): _details(segment) for segment in segments}
             storage.write_json(_details_path(stored, file), details, version=DETAILS_VERSION)
             stored.recordings[file].replaced = False
         store.save(run)
         stored.write()
-    return _pass_on_annotations(before, run.clips, file, former)
+    return _pass_on_annotations(before, run.clips, former)
 
 
 def _run(
-    stored: Stored, heard: Conversation, file: str | None, others: pd.DataFrame, earlier: Run | None
+    stored: Stored,
+    heard: Conversation,
+    files: Mapping[str, Sequence[Segment]],
+    others: pd.DataFrame,
+    earlier: Run | None,
 ) -> Run:
     """The other recordings keep their rows. The corpus is written anew, and names every clip."""
-    listed = _listed(stored, file, heard.segments) if file else ()
+    listed = [row for file, segments in files.items() for row in _listed(stored, file, segments)]
     own = pd.DataFrame(listed, columns=conversation.FIELDS)
     table = pd.concat([x for x in (others, own) if len(x)], ignore_index=True)
     table = table.sort_values("file", kind="stable")
     corpus = _write_corpus(stored, table)
-    clips = rows.described(corpus, corpus.clips).set_index(table.index)
+    clips = rows.described(corpus, corpus.clips).set_index(table.index).sort_index()
     info = _info(stored, corpus, heard, earlier)
-    renamed = clips.sort_index()[: len(others)].filter(["id", "key", "dialogue", "turn"])
+    renamed = clips[: len(others)].filter(["id", "key", "dialogue", "turn"])
     parts = [others.reset_index(drop=True).assign(**renamed)] if len(others) else []
-    if analyses := [segment.analysis for segment in heard.segments]:
+    if analyses := [x.analysis for segments in files.values() for x in segments]:
         judged = rows.predictions_of(info, analyses)
-        parts.append(rows.tabulate(clips[clips["file"] == file], analyses, *judged))
+        parts.append(rows.tabulate(clips[len(others) :], analyses, *judged))
     table = pd.concat(parts).sort_values("turn", ignore_index=True)
     texts = dict.fromkeys(["id", "key", "dialogue"], table["file"].dtype)
     table = table.drop(columns=["map_x", "map_y"], errors="ignore").astype(texts)
@@ -194,18 +205,18 @@ def _details(segment: Segment) -> dict[str, Any]:
 
 
 def _pass_on_annotations(
-    before: pd.DataFrame, after: pd.DataFrame, file: str | None, former: Sequence[Former]
+    before: pd.DataFrame, after: pd.DataFrame, former: Sequence[Former]
 ) -> list[Former]:
-    """A new clip takes over from each replaced one with which it shares half of the shorter."""
+    """Each new clip takes over from the replaced ones whose place it has taken."""
     place = ["file", "start", "end"]
     old, new = (x.groupby(place)["key"].first().to_dict() for x in (before, after))
     moves = [(old[x], key) for x, key in new.items() if old.get(x, key) != key]
-    former = [*(Former(x[1:], old[x]) for x in old.keys() - new.keys() if x[0] == file), *former]
-    for name, start, end in new.keys() - old.keys():
-        for clip in former if name == file else ():
-            shorter = min(end - start, clip.span[1] - clip.span[0])
-            if 2 * shared(clip.span, (start, end)) >= shorter:
-                moves.append((clip.key, new[name, start, end]))
+    gone = before[before["key"].isin([old[x] for x in old.keys() - new.keys()])]
+    former = [*map(Former._make, gone[list(Former._fields)].to_numpy()), *former]
+    added = {new[x] for x in new.keys() - old.keys()}
+    for clip in former if added else ():
+        found = successors(clip.start, clip.end, clip.speaker, after[after["file"] == clip.file])
+        moves += [(clip.key, key) for key in found if key in added]
     if moves:
         carry_over(moves)
     succeeded = {old_key for old_key, _ in moves}
@@ -222,7 +233,7 @@ def _rows(run: Run) -> pd.DataFrame:
 
 
 def _prefix(file: str) -> str:
-    return f"{files.stem_of(file)}/"
+    return f"{stem_of(file)}/"
 
 
 def _details_path(stored: Stored, file: str) -> Path:

@@ -1,6 +1,5 @@
 """Evaluates a corpus, saving as it goes, so that a cancelled or killed run carries on later."""
 
-import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,13 +17,12 @@ from sercue.corpora.splits import Split, make_split
 from sercue.errors import SercueError
 from sercue.evaluation import filling, lineup, rows, store
 from sercue.evaluation.identity import new_run
+from sercue.evaluation.pacing import Pace
 from sercue.evaluation.prediction_tables import read_predictions
 from sercue.evaluation.runs import Run
 from sercue.results import Analysis, Failure, Progress, Request
 
-SAVE_SECONDS = 2.0
 ONLY_LABELS = "It gave labels without probabilities, so its confidence and ROC curves say nothing."
-_MOST_TIME_SAVING = 0.03  # a large run is saved less often
 
 type Table = str | Path | pd.DataFrame
 
@@ -91,14 +89,14 @@ def evaluate_in_steps(
     run = run or Run(info, pd.DataFrame())
     results = analyzer.analyze_many(requests[x] for x in clips["id"][run.info.done :])
     batch: list[Analysis | Failure] = []
-    due = time.monotonic() + SAVE_SECONDS
+    pace = Pace()
     try:
         for done, result in enumerate(results, run.info.done + 1):
             batch.append(result)
             progress("Evaluating", done, info.total)
-            if (now := time.monotonic()) >= due and done < info.total:
-                run, batch = filling.extend(run, clips, batch, chosen.familiarity), []
-                due = now + max(SAVE_SECONDS, (time.monotonic() - now) / _MOST_TIME_SAVING)
+            if pace.due and done < info.total:
+                with pace.saving():
+                    run, batch = filling.extend(run, clips, batch, chosen.familiarity), []
                 if len(run.clips):
                     yield run
     finally:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from sercue import audio
+from sercue.audio import spool
 from sercue.storage.limits import MAX_SPEAKERS
 from sercue.ui import access
 from sercue.ui.calls import Call, Json
@@ -31,6 +32,8 @@ def waveform(visitor: str, session: str) -> Json:
     peaks = np.array(
         [np.maximum(np.maximum.reduceat(x, starts), -np.minimum.reduceat(x, starts)) for x in lanes]
     )
+    for lane in lanes:
+        spool.release(lane)
     heights = 255 * np.sqrt(peaks / max(np.quantile(peaks, 0.999), 1e-6)).clip(max=1)
     encoded = [base64.b64encode(lane.tobytes()).decode() for lane in heights.astype(np.uint8)]
     return {"lanes": encoded, "rate": PEAKS_A_SECOND}

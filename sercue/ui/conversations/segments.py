@@ -67,7 +67,7 @@ def _work(opened: Session) -> Json | None:
     editor = opened.editor
     with opened.judging:
         voices = editor.telling_apart
-        if editor.step():
+        if editor.step(next(opened.group_sizes)):
             editor.save(if_due=True)
         elif opened.stream and (utterance := opened.stream.next_utterance()):
             editor.add(utterance)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from sercue.conversations import stored
+from sercue.conversations import groups, stored
 from sercue.conversations.editor import Editor
 from sercue.conversations.live import LiveStream
 from sercue.conversations.stored import Stored
@@ -16,6 +16,11 @@ from sercue.storage import limits
 from sercue.ui import access
 
 decoding = threading.Semaphore(2)  # an hour of stereo takes 460 MB
+_LARGEST_GROUP = 16  # of utterances; an edit or a pause waits for the group in hand
+
+
+def _from_one() -> Iterator[int]:
+    return groups.sizes(1, _LARGEST_GROUP)
 
 
 @dataclass(eq=False)
@@ -24,6 +29,7 @@ class Session:
     stream: LiveStream | None = None
     pieces: int = 0  # of live sound, heard so far
     viewed: bool = False  # rather than opened only to judge the rest of a folder
+    group_sizes: Iterator[int] = field(default_factory=_from_one)
     used: float = field(default_factory=time.monotonic)
     # Two locks, so that listening never waits for a prediction.
     judging: threading.Lock = field(default_factory=threading.Lock)
@@ -84,8 +90,7 @@ def get(token: str, visitor: str) -> Session:
         raise SercueError(f"{found.name} has no recording {file}.")
     with decoding:
         editor = Editor(found, file, access.analyzer(found.model))
-        editor.find_next()
-        editor.sound  # noqa: B018 - a file that cannot be read is refused here
+        editor.check()
     return add(Session(editor))
 
 
@@ -93,6 +98,7 @@ def get(token: str, visitor: str) -> Session:
 def editing(token: str, visitor: str) -> Iterator[Editor]:
     session = get(token, visitor)
     with session.judging:
+        session.group_sizes = _from_one()
         yield session.editor
 
 

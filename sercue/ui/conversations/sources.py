@@ -11,7 +11,7 @@ from sercue.analysis import Analyzer
 from sercue.conversations import folder, stored
 from sercue.conversations.editor import Editor
 from sercue.conversations.live import LiveStream
-from sercue.conversations.recording import NOTHING_SAID, Sound
+from sercue.conversations.sound import NOTHING_SAID, Sound
 from sercue.conversations.stored import Stored
 from sercue.corpora import conversation
 from sercue.errors import SercueError
