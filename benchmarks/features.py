@@ -51,14 +51,15 @@ class Size(NamedTuple):
     recordings: int  # in a folder, each as long as the clip and 10 s more
     actors: range  # of CREMA-D
     sentences: int
+    folds: int  # a head costs the same for few clips as for many, so one size is enough
     stored_clips: int
 
 
 SIZES = {
-    "small": Size(3, 20, 2, range(1001, 1005), 1, 200),
-    "large": Size(30, 120, 3, range(1009, 1015), 3, 10_000),
+    "small": Size(3, 20, 2, range(1001, 1005), 1, 0, 200),
+    "large": Size(30, 80, 2, range(1009, 1015), 2, 2, 10_000),
 }
-FOLDS, REPEATS, EMBEDDING_SIZE = 2, 5, 768
+REPEATS, EMBEDDING_SIZE = 5, 768
 EXPORTS = {
     ".csv": "Export CSV",
     ".html": "Export HTML report",
@@ -78,7 +79,7 @@ FEATURES = {
     "Evaluate": "acted",
     "Evaluate again": "acted",
     "Train a head, embeddings cached": "acted",
-    f"Cross-validate in {FOLDS} folds, embeddings cached": "acted",
+    "Cross-validate in two folds, embeddings cached": "acted",
     "List a corpus": "stored",
     "List a table of Windows paths to moved audio": "stored",
     "Open a stored run": "stored",
@@ -107,7 +108,7 @@ class Trial:
     """The inputs of one size, and the seconds that were measured on them."""
 
     def __init__(self, size: Size, corpora: Path, speech: Speech, scratch: Path) -> None:
-        self.scratch, self.seconds = scratch, {}
+        self.scratch, self.folds, self.seconds = scratch, size.folds, {}
         scratch.mkdir()
         self.clip = speech.recording(size.clip_seconds)
         self.recording, self.call = (speech.recording(size.recording_seconds) for _ in range(2))
@@ -185,12 +186,13 @@ def by_command(checkout: Checkout, trial: Trial) -> None:
         "Evaluate": ["evaluate", trial.acted],
         "Evaluate again": ["evaluate", trial.acted],
         "Train": ["train", trial.acted, "--split", trial.held_out, *head],
-        "Cross-validate": ["crossvalidate", trial.acted, "--folds", FOLDS],
         "List a corpus": ["corpus", trial.listed],
         "List a table": ["corpus", trial.moved],
         **{f"Export {x}": ["export", trial.run_id, trial.scratch / f"run{x}"] for x in EXPORTS},
         "Agreement": ["corpus", trial.rated],
     }
+    if trial.folds:
+        commands["Cross-validate"] = ["crossvalidate", trial.acted, "--folds", trial.folds]
     for feature, words in commands.items():
         trial.note(feature, checkout.command(*words).seconds)
 
@@ -223,11 +225,12 @@ def from_python(trial: Trial) -> None:
         "Evaluate": partial(sercue.evaluate, trial.acted),
         "Evaluate again": partial(sercue.evaluate, trial.acted),
         "Train": train_head,
-        "Cross-validate": partial(sercue.crossvalidate, trial.acted, folds=FOLDS),
         "List a corpus": partial(open_corpus, trial.listed),
         "List a table": partial(open_corpus, trial.moved),
         "Agreement": lambda: agreement.summary(open_corpus(trial.rated).rating_table()),
     }
+    if trial.folds:
+        calls["Cross-validate"] = partial(sercue.crossvalidate, trial.acted, folds=trial.folds)
     for feature, call in calls.items():
         with timing(feature):
             call()
@@ -350,9 +353,11 @@ class Visitor:
         setup.get_by_role("combobox", name="Split").select_option(self.trial.held_out)
         setup.get_by_role("button", name="Train on this corpus").click()
         self.job("Train", "Start training")
+        if not self.trial.folds:
+            return
         self.choose_corpus(self.trial.acted)
         setup.get_by_role("button", name="Cross-validate").click()
-        setup.get_by_role("combobox", name="Folds").select_option(str(FOLDS))
+        setup.get_by_role("combobox", name="Folds").select_option(str(self.trial.folds))
         self.job("Cross-validate", "Start cross-validation")
 
     def explore(self) -> None:
@@ -419,7 +424,8 @@ def print_table(trials: list[Trial], fronts: list[str]) -> None:
 
     harness.print_heading(["Feature", "Inputs", *map(str.capitalize, fronts)])
     for feature, kind in FEATURES.items():
-        inputs = "; ".join(trial.inputs[kind] for trial in trials)
+        timed = (x for x in trials if any(feature == title for title, _ in x.seconds))
+        inputs = "; ".join(trial.inputs[kind] for trial in timed)
         harness.print_row([feature, inputs, *(cell(feature, front) for front in fronts)])
 
 

@@ -24,7 +24,7 @@ from sercue import audio, storage
 from sercue.audio import SAMPLE_RATE
 
 ROOT = Path(__file__).resolve().parents[1]
-KEPT = storage.home().resolve() / "benchmarks"  # prepared and converted models
+KEPT = storage.home().resolve() / "benchmarks"  # each checkout's home, and the peer's Whisper
 EXAMPLE = storage.ASSETS / "examples" / "synthetic-timetable.ogg"
 RESULTS = ("*.sqlite*", "runs", "conversations", "models", "checkpoints", "uploads")
 CLIP_SECONDS, PAUSE_SECONDS = 3, 0.6
