@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -12,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from page_steps import TIMETABLE
 
-from sercue.runtime import precision, prepared
+from sercue.results import Request
+from sercue.runtime import lanes, precision, prepared
 from sercue.runtime.batching import Batcher
 from sercue.runtime.recorder import record
-from sercue.runtime.sessions import open_graph
-from sercue.runtime.worker import in_turn
+from sercue.runtime.sessions import Graph
 
 
 @pytest.mark.parametrize("inputs", ["mostly zero", "all large"])
@@ -27,7 +28,7 @@ def test_int8_errors_neither_add_up_nor_overflow(inputs, tmp_path):
     x = torch.nn.functional.gelu(10 * x - 30) if inputs == "mostly zero" else x.sign()
     path, expected = tmp_path / "layer.onnx", layer(x).numpy()
     record(path, lambda ops, x: [ops.linear(x, layer)], [0 * x.numpy()], slice(None))
-    graph = open_graph(path)
+    graph = Graph(lambda: nullcontext(tmp_path), "layer")
     (found,) = graph(x.numpy())
     assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected - expected.mean(0))
     assert np.array_equal(graph(x.numpy()[:1])[0], found[:1])
@@ -88,22 +89,20 @@ def test_batches_keep_within_their_room_and_answer_in_order(sizes):
         assert len(batch) == 1 or len(batch) * max(batch) <= 10
         return [-size for size in batch]
 
-    assert Batcher(negate, int, room=10)(sizes) == [-size for size in sizes]
+    assert Batcher(negate, lanes.in_lanes, int, room=10)(sizes) == [-size for size in sizes]
 
 
 def test_callers_who_wait_together_share_a_batch_and_its_fault():
     def fail(batch):
         raise ValueError(sorted(batch))
 
-    batcher, released = Batcher(fail, int, room=100), threading.Event()
-    with ThreadPoolExecutor(4) as callers:
-        held = threading.Event()
-        callers.submit(in_turn(lambda: (held.set(), released.wait())))
-        held.wait()
+    def when_all_wait(job, items):
+        everyone.wait()
+        return map(job, items)
+
+    batcher, everyone = Batcher(fail, when_all_wait, int, room=100), threading.Barrier(3)
+    with ThreadPoolExecutor(3) as callers:
         calls = [callers.submit(batcher, [size]) for size in (1, 2, 3)]
-        while len(batcher._waiting) < 3:
-            released.wait(0.01)
-        released.set()
     assert [call.exception().args for call in calls] == [([1, 2, 3],)] * 3
 
 
@@ -116,3 +115,18 @@ def test_a_prepared_model_needs_none_of_the_training_libraries(analyzer):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "platform" in printed
     assert not {"torch", "transformers", "peft", "kan", "sklearn"} & set(printed.split())
+
+
+def test_two_lanes_give_what_one_gives(analyzer, monkeypatch):
+    requests = [Request(path) for path in sorted(TIMETABLE.parent.glob("*.ogg"))[:3]]
+    clips = list(map(analyzer.measure, requests))
+    alone = list(map(analyzer.classify, clips))
+    with ThreadPoolExecutor(2) as two:
+        monkeypatch.setattr(lanes, "cores", lambda: 2)
+        monkeypatch.setattr(lanes, "_lanes", lambda _: two)
+        together = analyzer.classify_many(clips)
+    for first, second in zip(alone, together, strict=True):
+        assert first.transcript == second.transcript
+        for name, prediction in first.predictions.items():
+            shares = second.predictions[name].probabilities
+            assert shares == pytest.approx(prediction.probabilities, abs=0.05)

@@ -1,4 +1,4 @@
-"""Runs networks one call at a time, and on one thread.
+"""Runs torch's networks one call at a time, and on one thread.
 
 Taking turns in order of arrival lets a single clip in between the steps of a batch run, keeps two
 networks from fighting over the same cores, and makes their working memory safe to reuse.

@@ -18,7 +18,7 @@ class Word:
     start: float  # seconds
 
 
-def align(engine: Engine, state: np.ndarray, text: str, *, start: float = 0) -> list[Word]:
+def align(engine: Engine, state: np.ndarray, text: str, start: float) -> list[Word]:
     """`state` is one window, (frames, width), which begins `start` seconds into the clip."""
     most, tokenizer = min(MOST_TOKENS, len(state) - 2), engine.tokenizer
     tokenizer.encode_special_tokens = True  # as the plain text that they are

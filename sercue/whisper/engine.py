@@ -1,9 +1,8 @@
 """What runs a Whisper's stages: ONNX Runtime on its prepared int8 graphs, or torch."""
 
 import json
-from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,8 +10,10 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from sercue.runtime import hub
+from sercue.runtime.batching import Schedule
+from sercue.runtime.lanes import in_lanes
 from sercue.runtime.prepared import prepared
-from sercue.runtime.sessions import open_graph
+from sercue.runtime.sessions import Graph
 from sercue.storage import ASSETS
 from sercue.whisper.settings import Specification
 
@@ -26,6 +27,7 @@ _SOURCES = ("network", "torch_engine", "encoder", "decoder", "padding", "setting
 
 class Engine(Protocol):
     specification: Specification
+    schedule: Schedule  # every job that runs a stage goes through this
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -41,8 +43,9 @@ class PreparedEngine:
     """Each stage is loaded when it is first run: corpora with transcripts need no decoder."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._fingerprint = name, hub.fingerprint(name)
-        self._graphs: dict[str, Callable[..., list[np.ndarray]]] = {}
+        self._folder = partial(_prepared, name, hub.fingerprint(name))
+        self._graphs: dict[str, Graph] = {}
+        self.schedule: Schedule = in_lanes
         with self._folder() as folder:
             self.specification = Specification(**json.loads((folder / SPECIFICATION).read_bytes()))
 
@@ -52,16 +55,14 @@ class PreparedEngine:
             return Tokenizer.from_file(str(folder / TOKENIZER))
 
     def run(self, stage: str, *inputs: Array) -> list[Array]:
-        if stage not in self._graphs:
-            with self._folder() as folder:
-                self._graphs[stage] = open_graph(folder / f"{stage}.onnx")
-        return self._graphs[stage](*inputs)
+        return self._graphs.setdefault(stage, Graph(self._folder, stage))(*inputs)
 
-    def _folder(self) -> AbstractContextManager[Path]:
-        def prepare(folder: Path) -> None:
-            from sercue.whisper.torch_engine import TorchEngine
 
-            TorchEngine(self._name, "int8", record_in=folder)
+def _prepared(name: str, fingerprint: str) -> AbstractContextManager[Path]:
+    def prepare(folder: Path) -> None:
+        from sercue.whisper.torch_engine import TorchEngine
 
-        sources = [Path(__file__).with_name(f"{module}.py") for module in _SOURCES]
-        return prepared("whisper", self._fingerprint, sources, prepare)
+        TorchEngine(name, "int8", record_in=folder)
+
+    sources = [Path(__file__).with_name(f"{module}.py") for module in _SOURCES]
+    return prepared("whisper", fingerprint, sources, prepare)

@@ -1,9 +1,10 @@
 """Loads a Whisper of any size and listens to clips of any length."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import batched, islice
+from itertools import batched, chain, islice
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from sercue.errors import SercueError
 from sercue.runtime import precision as precisions
 from sercue.runtime.batching import Batcher
 from sercue.runtime.loading import load_once
-from sercue.runtime.worker import in_turn
 from sercue.whisper import decoder, encoder
 from sercue.whisper.alignment import Word, align
 from sercue.whisper.decoder import Transcript
@@ -26,7 +26,7 @@ PAUSE_SEARCH = 8 * SAMPLE_RATE
 PAUSE = SAMPLE_RATE // 5
 GPU_BATCH_FRAMES = 24_000
 # For the decoder. A CPU's encoder gains nothing from a batch, and its float formats would differ.
-INT8_BATCH_FRAMES = 4096
+INT8_BATCH_FRAMES = 3072
 
 
 def windows(samples: Samples) -> Iterator[Samples]:
@@ -50,7 +50,8 @@ class Whisper:
         on_gpu = self.precision != "int8" and precisions.has_gpu()
         self._encoder_room = GPU_BATCH_FRAMES if on_gpu else 0
         room = INT8_BATCH_FRAMES if self.precision == "int8" else self._encoder_room
-        self._decode = Batcher(partial(decoder.transcribe, self._engine), lambda x: len(x[0]), room)
+        decode = partial(decoder.transcribe, self._engine)
+        self._decode = Batcher(decode, self._engine.schedule, lambda clip: len(clip[0]), room)
 
     def fingerprint(self, layers: Sequence[int]) -> str:
         """Of the weights up to the last of `layers`, whatever their name or number format."""
@@ -70,10 +71,19 @@ class Whisper:
         for index, piece in enumerate(pieces):
             fast = max(padded_frames(piece), self._fewest_frames)
             by_length[WINDOW_FRAMES if exact else fast].append(index)
-        for length, indices in by_length.items():
-            for batch in batched(indices, max(1, self._encoder_room // length)):
-                found = self._encode([pieces[index] for index in batch], length, layers)
-                yield from zip(batch, found, strict=True)
+
+        def run(job: tuple[int, Sequence[int]]) -> Iterator[tuple[int, np.ndarray]]:
+            length, batch = job
+            found = encoder.states(self._engine, [pieces[index] for index in batch], length)
+            states = list(islice(found, max(layers)))
+            return zip(batch, np.stack([on_cpu(states[n - 1]) for n in layers], 1), strict=True)
+
+        jobs = (
+            (length, batch)
+            for length in sorted(by_length, reverse=True)  # so that both lanes end together
+            for batch in batched(by_length[length], max(1, self._encoder_room // length))
+        )
+        return chain.from_iterable(self._engine.schedule(run, jobs))
 
     def transcribe(
         self,
@@ -94,7 +104,7 @@ class Whisper:
 
     def language(self, clip: Samples) -> str:
         """The code of the language that the first window is spoken in."""
-        return in_turn(decoder.language_of)(self._engine, self._last_state(next(windows(clip))))
+        return self._run(decoder.language_of, self._last_state(next(windows(clip))))
 
     def time_words(self, clip: Samples, text: str) -> list[Word]:
         """When each word starts. Past one window, the words are those heard in each window."""
@@ -102,7 +112,7 @@ class Whisper:
         for window in windows(clip):
             state = self._last_state(window)
             said = text if window is clip else self.transcribe([window], [state], [None])[0].text
-            words += in_turn(align)(self._engine, state[: speech_frames(window)], said, start=start)
+            words += self._run(align, state[: speech_frames(window)], said, start)
             start += len(window) / SAMPLE_RATE
         return words
 
@@ -110,10 +120,9 @@ class Whisper:
         ((_, (state,)),) = self.encode([window], [self.depth], exact=exact)
         return np.asarray(state)
 
-    @in_turn
-    def _encode(self, pieces: list[Samples], length: int, layers: Sequence[int]) -> np.ndarray:
-        states = list(islice(encoder.states(self._engine, pieces, length), max(layers)))
-        return np.stack([on_cpu(states[layer - 1]) for layer in layers], 1)
+    def _run[Result](self, job: Callable[..., Result], *arguments: object) -> Result:
+        (result,) = self._engine.schedule(lambda given: job(self._engine, *given), [arguments])
+        return cast(Result, result)
 
 
 def _engine(name: str, precision: str) -> Engine:

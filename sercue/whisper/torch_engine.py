@@ -11,7 +11,9 @@ from transformers.utils import logging
 from sercue import audio
 from sercue.errors import SercueError
 from sercue.runtime import devices, hub
+from sercue.runtime.batching import Schedule
 from sercue.runtime.operations import Operations
+from sercue.runtime.worker import in_turn
 from sercue.whisper import encoder
 from sercue.whisper.decoder import Decoding, prompt
 from sercue.whisper.engine import REFERENCE_CLIP, SPECIFICATION, TOKENIZER, Array, on_cpu
@@ -33,6 +35,7 @@ class TorchEngine:
             raise SercueError(f"Cannot load {name} as a Whisper model: {error}") from error
         self.specification, self.tokenizer = network.specification, network.tokenizer
         self._stages, self._record_in = network.stages(), record_in
+        self.schedule: Schedule = lambda job, items: map(in_turn(job), items)
         self._hear_reference()
         if record_in:
             (record_in / SPECIFICATION).write_text(json.dumps(asdict(self.specification)))

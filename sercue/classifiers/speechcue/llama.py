@@ -30,7 +30,8 @@ def prepare(name: str, labels: Sequence[str], adapter: Path, folder: Path) -> No
     (tokens,) = scorer.encode([instruction(labels) + _SAMPLE])
     sample = prepared_llm.inputs(config, tokens, prepared_llm.no_past(config))
     # The first token draws all spare attention, and is unlike any other.
-    record(folder / prepared_llm.GRAPH, partial(_logits, scorer), sample, typical=slice(1, None))
+    path = folder / f"{prepared_llm.GRAPH}.onnx"
+    record(path, partial(_logits, scorer), sample, typical=slice(1, None))
     scorer.tokenizer.backend_tokenizer.save(str(folder / prepared_llm.TOKENIZER), pretty=False)
     (folder / prepared_llm.CONFIG).write_text(json.dumps(config))
 

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from itertools import starmap, takewhile
+from functools import partial
+from itertools import batched, chain, starmap, takewhile
 from operator import eq
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ from tokenizers import Tokenizer
 
 from sercue.classifiers.speechcue.prompt import check_length
 from sercue.runtime import hub
+from sercue.runtime.lanes import in_lanes
 from sercue.runtime.prepared import prepared
-from sercue.runtime.sessions import open_graph
-from sercue.runtime.worker import in_turn
+from sercue.runtime.sessions import Graph
 
-GRAPH, TOKENIZER, CONFIG = "llm.onnx", "tokenizer.json", "config.json"
+GRAPH, TOKENIZER, CONFIG = "llm", "tokenizer.json", "config.json"
 _SOURCES = ("llama", "prepared_llm", "label_scorer")
+_RUN = range(4, 33)  # prompts in one job: a new job cannot start from the prompt before it
 
 
 class PreparedLlm:
@@ -29,12 +31,13 @@ class PreparedLlm:
 
         identity = hub.fingerprint(name), tuple(labels), adapter.name  # named after its content
         sources = [Path(__file__).with_name(f"{module}.py") for module in _SOURCES]
-        with prepared("llm", identity, sources, prepare) as folder:
-            self._graph = open_graph(folder / GRAPH)
+        opened = partial(prepared, "llm", identity, sources, prepare)
+        self._graph = Graph(opened, GRAPH)
+        with opened() as folder:
             self._config = json.loads((folder / CONFIG).read_bytes())
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._tokenizer.encode_special_tokens = True  # as the plain text that they are
-        self._last_tokens, self._past = list[int](), no_past(self._config)
+        self._last = list[int](), no_past(self._config)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         encoded = [self._tokenizer.encode(text).ids for text in texts]
@@ -44,18 +47,21 @@ class PreparedLlm:
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """A row for each prompt. In sorted order, each begins most like the one before it."""
         distinct = sorted(set(texts))
-        rows = dict(zip(distinct, map(self._score, self.encode(distinct)), strict=True))
+        size = np.clip(-(-len(distinct) // 2), _RUN[0], _RUN[-1])
+        scored = in_lanes(self._score, batched(self.encode(distinct), int(size)))
+        rows = dict(zip(distinct, chain.from_iterable(scored), strict=True))
         return np.array([rows[text] for text in texts])
 
-    @in_turn
-    def _score(self, tokens: list[int]) -> np.ndarray:
-        """Start from the last prompt's keys and values, as far as the two agree."""
-        pairs = zip(tokens[:-1], self._last_tokens, strict=False)
-        known = sum(takewhile(bool, starmap(eq, pairs)))
-        past = [layer[:, :, :known] for layer in self._past]
-        logits, *self._past = self._graph(*inputs(self._config, tokens, past))
-        self._last_tokens = tokens
-        return np.array(logits[0, -1])
+    def _score(self, prompts: Sequence[list[int]]) -> list[np.ndarray]:
+        """Each starts from the last one's keys and values, as far as the two agree."""
+        (last, past), rows = self._last, []
+        for tokens in prompts:
+            known = sum(takewhile(bool, starmap(eq, zip(tokens[:-1], last, strict=False))))
+            past = [layer[:, :, :known] for layer in past]
+            (logits, *past), last = self._graph(*inputs(self._config, tokens, past)), tokens
+            rows.append(np.array(logits[0, -1]))
+        self._last = last, past
+        return rows
 
 
 def no_past(config: Mapping[str, Any]) -> list[np.ndarray]:
