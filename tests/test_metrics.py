@@ -6,13 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from invented_runs import LABELS, invent_corpus, invent_run
+from paper_runs import paper_run
 from sklearn import metrics as reference
 
 from sercue.errors import SercueError
-from sercue.evaluation import curves, metrics
+from sercue.evaluation import concordance, curves, metrics
 from sercue.evaluation.annotations import Annotations
 from sercue.evaluation.compare import compare
 from sercue.evaluation.exports import export_run
+from sercue.evaluation.runs import rating_column
 
 pytestmark = [pytest.mark.usefixtures("home"), pytest.mark.filterwarnings("ignore:::sklearn")]
 FOUR = ("angry", "happy", "neutral", "sad")
@@ -171,6 +173,27 @@ def test_a_comparison_accounts_for_every_clip_and_carries_the_marks_of_both_runs
     assert "trained on 1 of these speakers" in result.caveats["before"][0]
     assert "chooses among angry, happy, neutral, sad." in result.caveats["after"][-1]
     assert "Protocol corpus" in result.caveats["both"][0]
+
+
+@pytest.mark.parametrize("rater", ["mine", "only ratings"])
+def test_ratings_are_compared_by_their_ccc_on_the_clips_that_both_have(rater):
+    before = paper_run(rater=rater)
+    column = rating_column(rater, "valence")
+    better = before.clips.assign(**{column: (before.clips[column] + 2 * before.clips.valence) / 3})
+    better.loc[0, "valence"] += 1
+    better.loc[1, column] = np.nan
+    after = replace(before, clips=better[:-3].iloc[::-1].reset_index(drop=True))
+
+    result = compare(before, after, rater)
+    row = result.table.loc["ccc_valence"]
+    for side, clips in (("before", before.clips), ("after", better)):
+        expected = concordance.ccc(replace(before, clips=clips[2:-3]), rater)["valence"]
+        assert row[side] == pytest.approx(expected)
+    assert 0 < row["low"] < row["difference"] < row["high"]
+    assert "on 55 shared clips. The difference in CCC is significant" in result.summary
+    assert "3 only in the run before; 2 without the same rating" in result.summary
+    assert ("accuracy" in result.table.index) == (rater == "mine") != result.significant
+    assert "CCC is not significant (p = 1," in compare(before, before, rater).summary
 
 
 def test_a_report_shows_no_escapes_for_line_breaks(tmp_path):

@@ -149,7 +149,7 @@ def _conditions(run: Run, query: Query) -> Iterator[pd.Series]:
         )
         yield in_text | in_id
     if query.annotated:
-        yield clips["corrected_label"].notna() | clips["flagged"] | (clips["note"] != "")
+        yield run.annotated()
     if query.ids is not None:
         yield clips["id"].astype(object).isin(query.ids)
 

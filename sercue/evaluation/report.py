@@ -85,11 +85,9 @@ def _worst(run: Run, badness: pd.Series, columns: dict[str, pd.Series]) -> pd.Da
 
 
 def _annotated(run: Run) -> Markup | None:
-    clips = run.clips
-    if "note" not in clips:
+    if "note" not in run.clips or not (marked := run.annotated()).any():
         return None
-    marked = clips["corrected_label"].notna() | clips["flagged"] | (clips["note"] != "")
-    return _table(clips.loc[marked, _ANNOTATION]) if marked.any() else None
+    return _table(run.clips.loc[marked, _ANNOTATION])
 
 
 def _plot(figure: go.Figure) -> Markup:

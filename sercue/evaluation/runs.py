@@ -189,6 +189,11 @@ class Run:
     def wrong(self, classifier: str) -> pd.Series:
         return self.scored(classifier) & (self.clips[classifier] != self.clips["label"])
 
+    def annotated(self) -> pd.Series:
+        """Of a run to which annotations have been applied."""
+        clips = self.clips
+        return clips["corrected_label"].notna() | clips["flagged"] | (clips["note"] != "")
+
     def missing_labels(self, classifier: str) -> tuple[str, ...]:
         outputs, present = self.outputs(classifier), self.clips["label"].dropna().unique()
         return tuple(sorted(set(present) - set(outputs))) if outputs else ()
