@@ -20,7 +20,7 @@ from sercue.storage.digests import file_digests
 
 # Raise it when the same clips and model would give other rows, as after a change to the prompt.
 RESULTS_VERSION = 2
-_LIBRARIES = ("onnxruntime", "torch", "transformers", "peft", "pykan", "praat-parselmouth")
+_LIBRARIES = ("torch", "transformers", "peft", "pykan", "onnxruntime", "praat-parselmouth")
 
 
 def fingerprint_of(classifiers: Iterable[Classifier]) -> list[tuple[str, str]]:
