@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sercue.classifiers.speechcue.llm import Llm
     from sercue.classifiers.training_set import TrainingSet
 
-_LOGITS_VERSION = 2  # part of the cache's keys: raise it when the arithmetic changes
+_LOGITS_VERSION = 3  # part of the cache's keys: raise it when the arithmetic changes
 _OPERATIONS_PER_TARGET = 5 * 106e6 * 50  # of the shipped LLM
 
 

@@ -7,6 +7,7 @@ from itertools import batched
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -27,11 +28,12 @@ def prepare(name: str, labels: Sequence[str], adapter: Path, folder: Path) -> No
     scorer = LabelScorer(name, labels)
     scorer.merge(adapter)
     config = scorer.lm.config.to_dict()
-    (tokens,) = scorer.encode([instruction(labels) + _SAMPLE])
+    opening, tokens = scorer.encode([instruction(labels), instruction(labels) + _SAMPLE])
     sample = prepared_llm.inputs(config, tokens, prepared_llm.no_past(config))
-    # The first token draws all spare attention, and is unlike any other.
     path = folder / f"{prepared_llm.GRAPH}.onnx"
-    record(path, partial(_logits, scorer), sample, typical=slice(1, None))
+    _, *past = record(path, partial(_logits, scorer), sample, typical=slice(len(opening), None))
+    exact = np.array(past)[..., : len(opening), :]
+    np.savez(folder / prepared_llm.OPENING, tokens=tokens[: len(opening)], past=exact)
     scorer.tokenizer.backend_tokenizer.save(str(folder / prepared_llm.TOKENIZER), pretty=False)
     (folder / prepared_llm.CONFIG).write_text(json.dumps(config))
 

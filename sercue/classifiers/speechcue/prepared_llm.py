@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import batched, chain, starmap, takewhile
-from operator import eq
+from itertools import batched, chain, takewhile
+from operator import eq, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,9 @@ from sercue.runtime.prepared import prepared
 from sercue.runtime.sessions import Graph
 
 GRAPH, TOKENIZER, CONFIG = "llm", "tokenizer.json", "config.json"
-_SOURCES = ("llama", "prepared_llm", "label_scorer")
+# The instruction's keys and values from float32: an error in them would lean every answer one way.
+OPENING = "opening.npz"
+_SOURCES = ("llama", "prepared_llm", "label_scorer", "prompt")
 _RUN = range(4, 33)  # prompts in one job: a new job cannot start from the prompt before it
 
 
@@ -36,8 +38,9 @@ class PreparedLlm:
         with opened() as folder:
             self._config = json.loads((folder / CONFIG).read_bytes())
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            with np.load(folder / OPENING) as stored:
+                self._opening = self._last = stored["tokens"].tolist(), list(stored["past"])
         self._tokenizer.encode_special_tokens = True  # as the plain text that they are
-        self._last = list[int](), no_past(self._config)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         encoded = [self._tokenizer.encode(text).ids for text in texts]
@@ -54,14 +57,22 @@ class PreparedLlm:
 
     def _score(self, prompts: Sequence[list[int]]) -> list[np.ndarray]:
         """Each starts from the last one's keys and values, as far as the two agree."""
-        (last, past), rows = self._last, []
+        last, rows = self._last, []
         for tokens in prompts:
-            known = sum(takewhile(bool, starmap(eq, zip(tokens[:-1], last, strict=False))))
-            past = [layer[:, :, :known] for layer in past]
-            (logits, *past), last = self._graph(*inputs(self._config, tokens, past)), tokens
+            known, past = max(
+                ((_shared(tokens[:-1], seen), past) for seen, past in (self._opening, last)),
+                key=itemgetter(0),
+            )
+            given = inputs(self._config, tokens, [layer[:, :, :known] for layer in past])
+            logits, *past = self._graph(*given)
             rows.append(np.array(logits[0, -1]))
-        self._last = last, past
+            last = tokens, past
+        self._last = last
         return rows
+
+
+def _shared(first: Sequence[int], second: Sequence[int]) -> int:
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def no_past(config: Mapping[str, Any]) -> list[np.ndarray]:
