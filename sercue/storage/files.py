@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from sercue.errors import SercueError
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the assets inside the package; a checkout keeps them beside it.
 ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
+
+_IN_USE = (5, 32)  # Windows's errors for a file that another program or thread has open
+_PAUSES_SECONDS = [0.01 * 2**attempt for attempt in range(9)]  # five seconds in all
 
 
 def home() -> Path:
@@ -28,11 +32,28 @@ def write_bytes(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         if partial.exists():
             partial.unlink()
         raise _unwritable(path, error) from error
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows replaces no open file, so a reader or a virus scanner is given time to finish."""
+    for pause in _PAUSES_SECONDS:
+        try:
+            partial.replace(path)
+            return
+        except OSError as error:
+            if not _is_in_use(error):
+                raise
+            time.sleep(pause)
+    partial.replace(path)
+
+
+def _is_in_use(error: OSError) -> bool:
+    return getattr(error, "winerror", None) in _IN_USE
 
 
 def check_writable(folder: Path) -> None:
@@ -45,9 +66,8 @@ def check_writable(folder: Path) -> None:
 
 
 def _unwritable(path: Path, error: OSError) -> SercueError:
-    return SercueError(
-        f"Cannot write {path}: {error.strerror}. Free some space or choose another folder."
-    )
+    remedy = "Close any program that has it open," if _is_in_use(error) else "Free some space"
+    return SercueError(f"Cannot write {path}: {error.strerror}. {remedy} or choose another folder.")
 
 
 def write_json(path: Path, content: dict[str, Any], *, version: int) -> None:
