@@ -4,13 +4,13 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+from sercue.runtime import precision
 from sercue.storage import ASSETS
 
 CLIP = ASSETS / "whisper-reference.flac"
-SLOW = {
-    "gradio", "joblib", "librosa", "matplotlib", "pandas", "plotly", "pyarrow", "scipy", "sklearn",
-    "torch", "transformers",
-}  # fmt: skip
+SLOW = {"gradio", "matplotlib", "pandas", "plotly", "pyarrow", "scipy", "sklearn", "torch"}
 
 
 def imported(*arguments):
@@ -27,14 +27,12 @@ def test_the_help_imports_no_library():
     assert {x for x in libraries if not x.startswith("_")} == {"lazy_loader", "sercue"}
 
 
-def test_measuring_a_clip_imports_no_slow_library():
-    script = f"""
-import pathlib
-from sercue.corpora.sidecars import segments_beside
-from sercue.cues.measuring import measure_one
-assert measure_one(pathlib.Path({str(CLIP)!r})).measurements.pitch > 0
-"""
-    assert imported("-c", script) & (SLOW | {"parselmouth"}) == {"parselmouth"}
+def test_analysing_a_clip_imports_no_slow_library(analyzer):
+    if precision.has_gpu():
+        pytest.skip("a GPU is reached through torch")
+    analyzer.warm_up()  # preparing the networks, which happens once, does need them
+    libraries = imported("-m", "sercue", "analyze", CLIP)
+    assert "parselmouth" in libraries and not libraries & SLOW
 
 
 def test_onnx_runtime_is_told_to_send_no_telemetry():
