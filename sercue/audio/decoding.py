@@ -29,10 +29,6 @@ _HARMLESS_BAD_PACKETS = 3
 _LOWEST_SAMPLE_RATE = 4_000
 _LARGEST_SAMPLE = 2.0**31  # some programs write floats on an integer scale
 _EVEN_FRAMES = ("ac3", "eac3", "mp2")  # codecs whose frames differ in size by 2 bytes at most
-# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
-_LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-)
 _DAMAGED = "The file is truncated or damaged: part of its audio is missing. Copy it again."
 
 
@@ -106,7 +102,7 @@ def resample(samples: NDArray[np.floating], rate: float) -> Samples:
 
 
 def resampler(rate: float, channels: int = 1) -> soxr.ResampleStream:
-    """For audio that arrives in pieces. It is librosa's resampler, without librosa's start-up."""
+    """For audio that arrives in pieces."""
     if not _LOWEST_SAMPLE_RATE <= rate <= limits.MAX_SAMPLE_RATE:
         raise AudioError(
             f"The sample rate is {rate} Hz; "
@@ -177,7 +173,7 @@ def _container(file: BinaryIO, **options: str) -> Iterator[av.container.InputCon
     file.seek(0)
     try:
         options = {"format_whitelist": _CONTAINERS, **options}
-        container = av.open(file, "r", container_options=options, **_LENIENT_TAGS)
+        container = av.open(file, "r", container_options=options)
     except (av.FFmpegError, OSError) as error:
         raise AudioError(
             "The file is not audio, or is too damaged or truncated to open. "
