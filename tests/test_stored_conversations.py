@@ -231,6 +231,7 @@ def test_the_page_gets_one_utterance_first_and_again_after_an_edit(opened, lengt
         return length.groups
 
     session = sessions.add(sessions.Session(opened(stored.create("talk.wav", TALK, {}).id)))
+    segments.described(session)
     assert groups_judged() == [1, 2]
     with sessions.editing(session.token, "local") as editor:
         editor.rename(None, "Ann")

@@ -151,7 +151,7 @@ def _of_ratings(
         return None
     used = pd.concat([rated for _, rated in scales.values()], axis=1).notna().any(axis=1)
     unit, groups = resampling.independent_groups(after.clips[used])
-    rows, swapped, swaps, ccc = {}, [], _swaps(groups.max() + 1), concordance.from_sums
+    rows, swapped, swaps, ccc = {}, [], _swaps(int(groups.max()) + 1), concordance.from_sums
     for scale, (predicted, rated) in scales.items():
         old, new = (concordance.sums_by_group(x[used], rated[used], groups) for x in predicted)
         totals = [x.sum(axis=0, keepdims=True) for x in (old, new)]

@@ -67,7 +67,7 @@ def _work(opened: Session) -> Json | None:
     editor = opened.editor
     with opened.judging:
         voices = editor.telling_apart
-        if editor.step(next(opened.group_sizes)):
+        if editor.step(opened.next_group_size()):
             editor.save(if_due=True)
         elif opened.stream and (utterance := opened.stream.next_utterance()):
             editor.add(utterance)

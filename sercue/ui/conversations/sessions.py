@@ -35,6 +35,10 @@ class Session:
     judging: threading.Lock = field(default_factory=threading.Lock)
     listening: threading.Lock = field(default_factory=threading.Lock)
 
+    def next_group_size(self) -> int:
+        """Nobody waits for the first results of a recording that is not shown."""
+        return next(self.group_sizes) if self.viewed else _LARGEST_GROUP
+
     @property
     def token(self) -> str:
         return token_of(self.editor.stored.id, self.editor.file)
