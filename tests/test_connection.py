@@ -71,6 +71,22 @@ def test_a_clip_that_arrives_last_does_not_replace_a_later_one(page):
     assert TIMETABLE.name in page.locator("#clip .words").inner_text()
 
 
+def test_a_clip_that_is_chosen_while_the_page_starts_is_sent_once(server, browser):
+    """Until it has a clip, the server answers each of the page's first events by asking for one."""
+    held, uploads = [], []
+    with visiting(browser, "about:blank", server) as page:
+        page.route("**/queue/data*", lambda route: route.fallback() if held else held.append(route))
+        page.on("request", lambda sent: "/upload" in sent.url and uploads.append(sent))
+        page.goto(server)
+        while not held:
+            page.wait_for_timeout(50)
+        with page.expect_request(lambda sent: "/join" in sent.url and ".ogg" in sent.post_data):
+            upload(page, TIMETABLE)
+        held[0].continue_()
+        wait_for_predictions(page)
+    assert len(uploads) == 1
+
+
 def test_a_late_prediction_does_not_draw_under_a_failed_upload(page, predictions_allowed):
     upload(page, TIMETABLE)
     expect(page.locator("#clip .contour")).to_have_count(3)

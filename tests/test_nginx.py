@@ -1,4 +1,4 @@
-"""A login behind nginx, under a sub-path."""
+"""A login and a rater's link behind nginx, under a sub-path."""
 
 import shutil
 import subprocess
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 from browser_fixtures import free_port, launched, visiting
+from invented_runs import invent_run
 from page_steps import (
     TIMETABLE,
     log_in,
@@ -16,7 +17,10 @@ from page_steps import (
     wait_for_utterances,
 )
 from playwright.sync_api import expect
+from rated_runs import DEMO, make_task
 
+from sercue.annotation import ratings
+from sercue.corpora import open_corpus
 from sercue.ui.access import Policy
 
 pytestmark = pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
@@ -81,3 +85,25 @@ def test_a_visitor_logs_in_analyses_exports_and_logs_out(browser, tmp_path, monk
         page.get_by_role("link", name="Log out").click()
         expect(page.get_by_label("password")).to_be_visible()
         assert page.url.startswith(f"{site}/sercue")
+
+
+@pytest.mark.usefixtures("home")
+def test_a_rater_without_an_account_follows_the_owners_link(browser, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_ROOT_PATH", "/sercue")
+    task = make_task(invent_run(corpus=open_corpus(DEMO)))
+    with (
+        launched(Policy(public=True, logins=(("ann", "secret"),))) as app,
+        proxied(app.local_url, tmp_path) as site,
+    ):
+        with visiting(browser, f"{site}/sercue/", site) as page:
+            log_in(page)
+            open_tab(page, "Rate")
+            link = page.get_by_label("Link for one").get_attribute("href")
+        assert link == f"{site}/sercue/rate/{task.raters[0].secret}"
+        with visiting(browser, link, f"{site}/sercue/") as rater:
+            rater.get_by_role("button", name="Start").click()
+            expect(rater.get_by_role("button", name="Replay")).to_be_enabled()
+            rater.get_by_role("button", name="angry").click()
+            expect(rater.locator("header .count")).to_contain_text("· 1 of")
+            expect(rater.get_by_role("status")).to_have_text("All saved")
+    assert list(ratings.history(task)["label"]) == ["angry"]

@@ -15,17 +15,17 @@ def test_a_stylesheet_follows_those_of_the_modules_that_it_imports():
     assert ".recorder" not in sheet
 
 
-def test_modules_come_at_once_and_again_after_a_dropped_connection(server, browser):
-    held = []
+def test_modules_come_in_one_answer_and_again_after_a_dropped_connection(server, browser):
+    def drop_the_first(route):
+        asked.append(route.request.url)
+        route.abort() if len(asked) == 1 else route.fallback()
+
+    asked = []
     with visiting(browser, "about:blank", server) as page:
-        page.route("**/scripts/*/0/**", lambda route: held.append(route))
-        page.goto(server, wait_until="commit")
-        while len(held) < len(scripts._modules()):  # so none has waited for another
-            page.wait_for_timeout(50)
-        address = held[0].request.url
-        for route in held:
-            route.abort()
+        page.route("**/scripts/**", drop_the_first)
+        page.goto(server)
         expect(page.get_by_role("button", name="Good news")).to_be_visible()
 
-    assert "immutable" in httpx.get(address).headers["cache-control"]
+    address, again = asked
+    assert address == again and "immutable" in httpx.get(address).headers["cache-control"]
     assert httpx.get(address.replace(scripts._version(), "earlier")).status_code == 404

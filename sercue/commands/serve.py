@@ -1,6 +1,7 @@
 """Serve the page."""
 
 import argparse
+import gc
 import os
 import socket
 from pathlib import Path
@@ -49,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_address(args.host, args.port)
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    gc.disable()  # starting makes many objects that stay, and searching them takes a fifth of it
     endpoints = []
     if args.zerogpu:
         from sercue.ui import zerogpu
@@ -57,7 +59,12 @@ def run(args: argparse.Namespace) -> int:
     from sercue.ui import serving
 
     address = {"server_name": args.host, "server_port": args.port, "share": args.share}
-    serving.wait(serving.start(choose_policy(args), *endpoints, **address))
+    try:
+        app = serving.start(choose_policy(args), *endpoints, **address)
+    finally:
+        gc.freeze()
+        gc.enable()
+    serving.wait(app)
     return 0
 
 

@@ -10,9 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-import gradio as gr
-from gradio.utils import get_upload_folder
-
 from sercue import storage
 from sercue.corpora import Corpus, conversation, find_corpora, open_corpus
 from sercue.errors import SercueError
@@ -23,6 +20,7 @@ from sercue.evaluation.runs import Run, RunInfo
 from sercue.storage import limits
 
 if TYPE_CHECKING:
+    import gradio as gr
     from starlette.requests import Request
 
     from sercue.analysis import Analyzer
@@ -173,6 +171,8 @@ def check_batch(clips: int) -> None:
 
 def download_path(name: str) -> Path:
     """A place for a file that only the browser told of it can fetch. It expires like an upload."""
+    from gradio.utils import get_upload_folder
+
     folder = Path(get_upload_folder()) / secrets.token_hex(16)
     folder.mkdir(parents=True)
     return folder / Path(name).name

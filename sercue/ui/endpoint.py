@@ -1,21 +1,27 @@
 """`/analyze`: the page's analysis for programs."""
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from sercue.audio import TooLong
 from sercue.conversations.recording import analyze_recording
 from sercue.errors import SercueError
 from sercue.results import Request
+from sercue.storage import limits
 from sercue.ui import access
 from sercue.ui.visit import CLIP_QUEUE
 
+_long_recordings = threading.Semaphore(2)  # each may take hundreds of megabytes
 
-def build(function: Callable[..., dict[str, Any]] | None = None) -> None:
+
+def build(function: Callable[..., dict[str, Any]]) -> None:
     """Register `analyze`, or another function with its arguments, under its own name."""
-    function = function or analyze
     # Hidden components, not gr.api: only for them does Gradio check that a path is an upload.
     inputs = [
         gr.Audio(type="filepath", format=None, visible=False),
@@ -33,7 +39,11 @@ def analyze(audio: str, text: str | None = None, model: str | None = None) -> di
         return {"file": None, "error": "No audio file was sent."}
     path = Path(audio)
     try:
-        request, seconds = Request(path, path.name, text or None), access.recording_seconds()
-        return analyze_recording(access.analyzer(model), request, max_seconds=seconds)[0]
+        request = Request(path, path.name, text or None)
+        within = partial(analyze_recording, access.analyzer(model), request)
+        with suppress(TooLong):
+            return within(max_seconds=limits.MAX_CORPUS_CLIP_SECONDS)[0]
+        with _long_recordings:
+            return within(max_seconds=access.recording_seconds())[0]
     except SercueError as error:
         return {"file": path.name, "error": str(error)}

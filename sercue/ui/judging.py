@@ -1,5 +1,6 @@
 """From a visitor's clip and choices to the values of the clip view, contours first."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -98,5 +99,7 @@ def _revise(analyzer: Analyzer, earlier: Analysis, request: Request) -> Analysis
 
 def _value(analysis: Analysis, notes: list[str]) -> Json:
     value = clip_view_value(analysis)
+    # As one string, since Gradio copies a value's numbers one by one, several times an answer.
+    value["contours"] = json.dumps(value["contours"])
     calibrated = analysis.request.thresholds is not None
     return value | {"flags": [*value["flags"], *notes], "calibrated": calibrated}

@@ -1,4 +1,4 @@
-"""Serves the ES modules in static/ as they are written, and finds each widget's stylesheets."""
+"""Serves the ES modules in static/, and finds each widget's stylesheets."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from sercue.ui.vocabulary import VOCABULARY
@@ -18,29 +18,20 @@ _BOOT = "boot.js"
 _IMPORT = re.compile(r'^import\b[^"]*"(\.[^"]+)";', re.MULTILINE)
 
 
-def head() -> str:
-    """The script that starts the page."""
+def head(root: str = ".") -> str:
+    """The script that makes `window.sercue`. `root` leads from its page to the server's root."""
     boot = (STATIC / _BOOT).read_text(encoding="utf-8")
-    arguments = json.dumps([f"scripts/{_version()}", list(_modules()), VOCABULARY])
+    arguments = json.dumps([f"{root}/scripts/{_version()}.json", VOCABULARY])
     return f"<script>{boot}window.sercue = loadModules(...{arguments});</script>"
 
 
-def address(module: str) -> str:
-    """From the page's root."""
-    return f"scripts/{_version()}/0/{module}"
-
-
 def route() -> Route:
-    """An address holds the version, so a browser may keep it for good and still sees an upgrade."""
+    """The address holds the version, so a browser may keep it and still sees an upgrade."""
 
-    async def module(request: Request) -> Response:
-        source = _modules().get(request.path_params["name"])
-        if source is None or request.path_params["version"] != _version():
-            return Response(status_code=404)
-        kept = {"Cache-Control": "max-age=31536000, immutable"}
-        return Response(source, media_type="text/javascript", headers=kept)
+    async def sources(request: Request) -> Response:
+        return JSONResponse(_modules(), headers={"Cache-Control": "max-age=31536000, immutable"})
 
-    return Route("/scripts/{version}/{attempt:int}/{name:path}", module)
+    return Route(f"/scripts/{_version()}.json", sources)
 
 
 def stylesheet(module: str) -> str:

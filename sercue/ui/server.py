@@ -1,5 +1,7 @@
 """Launches the page, with everything that Gradio would send or show elsewhere turned off."""
 
+import os
+import sys
 from typing import Any
 
 import gradio as gr
@@ -10,7 +12,6 @@ from sercue.hosting.gate import Gate
 from sercue.storage import limits
 from sercue.ui import access, scripts, theme
 from sercue.ui.rating import rater
-from sercue.ui.widgets import widget
 
 _REMEMBERED_TABS = 200  # each holds a clip; Gradio's default of 10,000 would fill the memory
 # Each poll takes the GIL from the networks: at Gradio's 1 ms, that adds 0.1 s to a short clip.
@@ -22,9 +23,8 @@ def launch(
 ) -> None:
     """`framers` are the origins that may show a private page in a frame."""
     policy = access.policy
-    if policy.logins:
-        with page:
-            widget("log_out")
+    # Gradio would sum up all requests with pandas after each one, for a dashboard that is off.
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
     page.queue(max_size=limits.MAX_WAITING_REQUESTS, api_open=False)
     if policy.public:
         page._queue.__class__ = FairQueue  # Gradio has no setting for its queue's order

@@ -1,18 +1,21 @@
 """Starts the page: for `sercue` itself, and for a program that wants to show one of its runs."""
 
+from __future__ import annotations
+
 import os
 import sys
 import webbrowser
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
-
-import gradio as gr
 
 from sercue.evaluation import store
 from sercue.hosting import uploads
-from sercue.ui import access, endpoint, loading, page, server
+from sercue.ui import access, loading
+
+if TYPE_CHECKING:
+    import gradio as gr
 
 # A notebook on this machine is another origin, in a browser or in VS Code.
 _NOTEBOOKS = "'self' http://localhost:* http://127.0.0.1:* vscode-webview: vscode-file:"
@@ -25,15 +28,15 @@ def start(
     """Serve from another thread. `options` are those of Gradio's `launch`."""
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     access.configure(policy)
-    uploads.sweep_regularly(uploads.claim_folder())
     analyzer = access.analyzer()
     for classifier in analyzer.classifiers.values():
         _ = classifier.labels  # so that a wrong checkpoint is refused now
-    with page.build() as app:
-        for function in endpoints:
-            endpoint.build(function)
-    server.launch(app, prevent_thread_lock=True, **options)
     loading.start(analyzer)
+    from sercue.ui import page, server  # importing Gradio takes longer than loading the networks
+
+    uploads.sweep_regularly(uploads.claim_folder())
+    app = page.build(*endpoints)
+    server.launch(app, prevent_thread_lock=True, **options)
     return app
 
 

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from sercue.audio import Samples
     from sercue.results import Analysis, Request
 
-# Single clips queue apart from batch runs, and never wait behind one.
-CLIP_QUEUE = {"concurrency_id": "clip", "concurrency_limit": 4}
+# Single clips queue apart from batch runs, and never wait behind one. Those that run at once are
+# batched by the analyzer; the other half of Gradio's 40 threads is left for everything else.
+CLIP_QUEUE = {"concurrency_id": "clip", "concurrency_limit": 20}
 PAGE_ONLY = {"api_visibility": "private", "show_progress": "hidden"}
 CLIP_EVENT = CLIP_QUEUE | PAGE_ONLY | {"trigger_mode": "always_last"}
 

@@ -1,6 +1,7 @@
 """Components that draw themselves from a module and a stylesheet in static/."""
 
 import html
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +12,10 @@ from sercue.errors import SercueError
 from sercue.ui import scripts
 
 _HANDLES = "element, props, server, trigger, upload, watch"  # what Gradio gives `js_on_load`
-_MOUNT = """window.sercue
+# Gradio would compile a `css_template` at each new value, and the browser restyle the whole page.
+_MOUNT = """const style = document.head.appendChild(document.createElement("style"));
+style.textContent = `#${{element.id}} {{` + {styles} + "}}";
+window.sercue
     .then((modules) => modules["{module}"].default({{ {handles} }}))
     .catch(reportError);"""
 
@@ -22,10 +26,10 @@ def widget(name: str, **options: Any) -> gr.HTML:
     Its value is JSON data, which the script draws. Nothing of it is ever parsed as HTML.
     """
     module = f"{name}.js"
+    styles = json.dumps(scripts.stylesheet(module))
     return gr.HTML(
         html_template="",
-        css_template=scripts.stylesheet(module),
-        js_on_load=_MOUNT.format(module=module, handles=_HANDLES),
+        js_on_load=_MOUNT.format(module=module, styles=styles, handles=_HANDLES),
         apply_default_css=False,
         **options,
     )

@@ -4,7 +4,6 @@ Every answer is built here field by field: none holds a clip's id, file, speaker
 or anybody else's rating, and only a task that is not blind holds a prediction.
 """
 
-import json
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +26,6 @@ from sercue.storage import limits
 from sercue.ui import access, scripts, theme
 from sercue.ui.clip_view import sound_of
 from sercue.ui.rating import reach
-from sercue.ui.vocabulary import VOCABULARY
 
 TURNS_BEFORE = 3
 _MODULE = "rating/rater.js"
@@ -70,9 +68,7 @@ def _page(request: Request) -> Response:
 def _html() -> str:
     page = Template((scripts.STATIC / "rating" / "rater.html").read_text(encoding="utf-8"))
     styles = f"{theme.stylesheet()}\nmain {{{scripts.stylesheet(_MODULE)}}}"
-    return page.substitute(
-        styles=styles, module=scripts.address(_MODULE), vocabulary=json.dumps(VOCABULARY)
-    )
+    return page.substitute(styles=styles, boot=scripts.head(".."), module=_MODULE)
 
 
 def _served(answer: Callable[[Seat], Any]) -> Callable[[Request], Any]:

@@ -1,4 +1,4 @@
-// The one script that is no module: it stands in the page's head, and runs before Gradio's components.
+// The one script that is no module: it stands in a page's head, and loads the others.
 /* oxlint-disable no-unused-vars -- scripts.py adds the call of loadModules */
 
 // Gradio's BrowserState throws where localStorage is denied, as in a frame with third-party cookies
@@ -17,18 +17,29 @@ try {
   });
 }
 
-// Every module by its name. All are asked for at once, so that none waits for its importer to arrive.
-// A browser never fetches a failed address again, so each attempt has addresses of its own.
-async function loadModules(folder, names, vocabulary, attempt = 0) {
+async function fetchSources(address, attempt = 1) {
   try {
-    const load = async (name) => [name, await import(`./${folder}/${attempt}/${name}`)];
-    const modules = Object.fromEntries(await Promise.all(names.map(load)));
-    modules["state.js"].state.vocabulary = vocabulary;
-    return modules;
+    return await (await fetch(address)).json();
   } catch (error) {
-    if (!(error instanceof TypeError)) throw error; // a fault of the code, not of the connection
     console.warn(error);
-    await new Promise((wake) => setTimeout(wake, 500 * (attempt + 1)));
-    return loadModules(folder, names, vocabulary, attempt + 1);
+    await new Promise((wake) => setTimeout(wake, 500 * attempt));
+    return fetchSources(address, attempt + 1);
   }
+}
+
+// Every module by its name. All come in one answer, since a browser asks for only six files at a
+// time, and Gradio's own would wait behind these.
+async function loadModules(address, vocabulary) {
+  const [sources, made] = [await fetchSources(address), {}];
+  function addressOf(name) {
+    if (made[name]) return made[name];
+    const resolved = (_, start, path) => `${start}"${addressOf(new URL(path, `file:///${name}`).pathname.slice(1))}"`;
+    const source = sources[name].replace(/^(import\b[^"]*)"(.+)"/gm, resolved);
+    const file = new Blob([source, `//# sourceURL=${name}`], { type: "text/javascript" });
+    return (made[name] = URL.createObjectURL(file));
+  }
+  const load = async (name) => [name, await import(addressOf(name))];
+  const modules = Object.fromEntries(await Promise.all(Object.keys(sources).map(load)));
+  modules["state.js"].state.vocabulary = vocabulary;
+  return modules;
 }

@@ -16,7 +16,7 @@ export default function mount(widget) {
   });
 
   onAnswer(widget, "clip", (clip) => {
-    drawClip(clip);
+    drawClip({ ...clip, contours: JSON.parse(clip.contours ?? null) });
     if (clip.readings) element.toggleAttribute("data-measured", true); // so an error leaves the choices
     if (clip.prediction) {
       trigger("edit");

@@ -3,7 +3,7 @@
 import { el, icon, problem } from "./elements.js";
 import { NO_MICROPHONE, openMicrophone } from "./microphone.js";
 import { percent } from "./numbers.js";
-import { connectionFault, latestRequest, newRequest, onRequest } from "./requests.js";
+import { connectionFault, isAnswered, latestRequest, newRequest, onRequest } from "./requests.js";
 
 const MICROPHONE =
   "M12 15a3 3 0 0 0 3-3V6a3 3 0 0 0-6 0v6a3 3 0 0 0 3 3zm5.3-3a5.3 5.3 0 0 1-10.6 0H5a7 7 0 0 0 6 6.9V22h2v-3.1a7 7 0 0 0 6-6.9z";
@@ -131,6 +131,7 @@ export default function mount({ element, props, trigger, watch, upload }) {
 
   element.append(el("div", { class: "stack" }, card, trouble));
   onRequest(props.topic, () => show());
-  watch("value", () => send(submitted, { again: true }));
+  // The server asks for a clip that it lacks. One that it has not answered yet is on its way.
+  watch("value", () => isAnswered(props.topic) && send(submitted, { again: true }));
   show();
 }

@@ -25,7 +25,13 @@ export function onValue({ props, watch }, draw) {
 
 // Like `onValue`, for the answers to the latest request alone.
 export const onAnswer = (widget, topic, draw) =>
-  onValue(widget, (value) => value?.request === latestRequest(topic) && draw(value));
+  onValue(widget, (value) => {
+    if (value?.request !== latestRequest(topic)) return;
+    state.answers[topic] = value.request;
+    draw(value);
+  });
+
+export const isAnswered = (topic) => state.answers[topic] === latestRequest(topic);
 
 // Why the server cannot be used just now, or null if it can. Gradio hides a failed call's status.
 export async function connectionFault() {

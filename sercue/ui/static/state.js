@@ -3,6 +3,7 @@
 export const state = {
   vocabulary: null, // the cues and the colours, from before the first widget is mounted
   requests: {}, // the number of the latest request about each topic
+  answers: {}, // and of the latest that the server has answered
   offer: null, // the runs, corpora and models that this visitor may use
   run: null, // the overview of the run on screen
   place: { run: "", clip: "", corrected: false, merged: false, filter: {} }, // as the address holds it

@@ -4,7 +4,6 @@ import { action } from "../controls.js";
 import { el, icon, redraw } from "../elements.js";
 import { emotionColour } from "../names.js";
 import { counted, whole } from "../numbers.js";
-import { state } from "../state.js";
 import { outbox, request, RETRY_MS } from "./link.js";
 import { player } from "./player.js";
 
@@ -22,8 +21,7 @@ const REPLAY = "M12 5V1L7 6l5 5V7a6 6 0 1 1-6 6H4a8 8 0 1 0 8-8z";
 const hint = (key) => key && el("kbd", { "aria-hidden": "true" }, key);
 const blank = () => ({ label: null, second_label: null, scales: {}, two: false });
 
-export default function mount(main, vocabulary) {
-  state.vocabulary = vocabulary;
+export default function mount(main) {
   const sound = player();
   const box = outbox({
     onchange: drawStatus,
