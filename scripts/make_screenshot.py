@@ -21,6 +21,7 @@ def main(example: str = "Mixed message") -> None:
         tab.goto(app.local_url)
         tab.get_by_role("button", name=example).click()
         tab.locator("#clip .headline").wait_for(timeout=600_000)
+        tab.mouse.move(0, 0)
         clip = tab.locator("#clip").bounding_box()
         area = {"x": 0, "y": 0, "width": WIDTH, "height": clip["y"] + clip["height"] + 10}
         tab.screenshot(path=SCREENSHOT, clip=area, animations="disabled")

@@ -40,7 +40,9 @@ WATCH_ANSWERS = """window.awaited = 0;
 
 def settled(page, held=0):
     """Wait until every answer is drawn, but for those that the test has `held` back."""
-    page.wait_for_function("held => !(window.awaited > held)", arg=held, polling=20)
+    # For three frames, since a widget may ask only once it is laid out.
+    quiet = "seen => (seen.frames = window.awaited > seen.held ? 0 : seen.frames + 1) > 3"
+    page.wait_for_function(quiet, arg={"held": held, "frames": 0})
 
 
 def free_port():

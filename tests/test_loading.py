@@ -6,6 +6,7 @@ import weakref
 from fnmatch import fnmatch
 
 import pytest
+from test_startup import imported
 
 from sercue.errors import SercueError
 from sercue.runtime import hub
@@ -62,3 +63,13 @@ def test_a_failed_load_is_tried_again_and_a_good_one_is_not():
         list(loading.progress(analyzer))
     load = loading.start(analyzer)
     assert load.exception() is None and loading.start(analyzer) is load
+
+
+def test_the_page_is_built_without_what_training_and_figures_need():
+    script = """
+import sys, sercue.ui.serving
+assert "gradio" not in sys.modules, "the networks could not load meanwhile"
+import sercue.ui.page, sercue.ui.server
+sercue.ui.page.build()
+"""
+    assert not imported("-c", script) & {"matplotlib", "sklearn", "torch", "transformers"}

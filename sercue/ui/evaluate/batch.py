@@ -18,7 +18,7 @@ from sercue.corpora import Corpus
 from sercue.corpora.download import LICENCES, download
 from sercue.corpora.splits import Split, make_split, split_names
 from sercue.errors import SercueError
-from sercue.evaluation import crossvalidation, runner, store
+from sercue.evaluation import runner, store
 from sercue.evaluation.runs import RunInfo
 from sercue.labels import LABEL_SETS
 from sercue.storage import limits
@@ -101,9 +101,13 @@ def _listed(info: RunInfo, known: dict[str, Json]) -> Json:
     }
 
 
+def _is_cross_validated(info: RunInfo) -> bool:
+    return "folds" in info.options
+
+
 def _repeating_call(info: RunInfo) -> str | None:
     """The call that carries on with a run, if this page has all that it needs."""
-    if info.model == crossvalidation.MODEL_NAME:
+    if _is_cross_validated(info):
         return None if access.is_public() or info.options.get("training") else "resume_folds"
     on_hand = {*access.analyzer().classifiers, *_tables_of(info)}
     known = not info.name and info.model in access.models() and on_hand >= set(info.classifiers)
@@ -119,7 +123,7 @@ def follow_ups(info: RunInfo, corpus: Corpus | None) -> Json:
     """What can be started from a run that is on screen."""
     private = not access.is_public()
     wanted = (x for x in DOWNLOADS if x.name == info.format and x.split in (None, info.split))
-    folded = info.model == crossvalidation.MODEL_NAME
+    folded = _is_cross_validated(info)
     settings = {"labels": info.label_set or "", "split": "" if folded else info.split}
     return {
         "repeatable": _repeating_call(info) if corpus else None,

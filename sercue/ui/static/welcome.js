@@ -9,7 +9,7 @@ const steps = (classifiers) => [
   ["Five cues", "Pitch, volume and speaking rate are traced through your clip, and placed among other voices."],
   [
     `${classifiers.length} classifiers`.replace(/^2 /, "Two "),
-    classifiers.map(({ title, about }) => (about ? `${title}: ${about}` : `${title}.`)).join(" "),
+    classifiers.map(({ title, about }) => el("span", {}, el("b", {}, title), about)),
   ],
   [
     "The reasons",
