@@ -264,6 +264,17 @@ def test_a_small_file_of_great_length_is_refused_before_it_is_decoded():
     assert peak < 5e6
 
 
+def test_long_sound_is_decoded_and_mixed_without_being_held_in_memory():
+    left = np.resize(VOICE, 12 * 60 * SAMPLE_RATE)
+    content = wav(np.stack([left, -left], axis=1))
+    tracemalloc.start()
+    mono = audio.load(content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * mono.nbytes  # what the two channels alone would take
+    assert np.allclose(np.abs(mono), np.abs(left), atol=1e-4)
+
+
 def test_a_length_that_the_header_hides_is_refused_too():
     content = bytearray(wav(silence(30), format="FLAC"))
     content[22:26] = bytes(4)

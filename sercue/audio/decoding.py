@@ -12,7 +12,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from sercue.audio import containers
+from sercue.audio import containers, spool
 from sercue.errors import SercueError
 from sercue.storage import limits
 
@@ -87,13 +87,13 @@ def to_mono(channels: Samples) -> Samples:
     """Mix channels, so that neither a dead one nor one wired backwards weakens the voice."""
     if len(channels) == 1:
         return channels[0]
-    products = channels @ channels.T
+    products = np.sum([block @ block.T for block in spool.blocks(channels)], axis=0)
     energy = products.diagonal()
     loudest = energy.argmax()
     in_use = energy >= 1e-4 * energy[loudest]
     inverted = products[loudest] < -0.5 * np.sqrt(energy) * np.sqrt(energy[loudest])
-    weights = np.where(inverted, -1, 1) * in_use / in_use.sum()
-    return (weights.astype(np.float32) @ channels).view(type(channels))
+    weights = (np.where(inverted, -1, 1) * in_use / in_use.sum()).astype(np.float32)
+    return spool.spooled(weights @ block for block in spool.blocks(channels)).view(type(channels))
 
 
 def resample(samples: NDArray[np.floating], rate: float) -> Samples:
@@ -266,20 +266,24 @@ class _Track:
 
 
 def _gather(frames: Iterator[av.AudioFrame], max_seconds: float) -> Samples:
-    """Resample while decoding, so that memory holds the 16 kHz audio once and nothing more."""
+    """Resample while decoding, so that only the 16 kHz audio is kept, and that on disk if long."""
     parts, seconds = [], 0.0
+
+    def resampled(blocks: Iterator[Samples], rate: int, width: int) -> Iterator[Samples]:
+        nonlocal seconds
+        stream = resampler(rate, width)
+        for block in blocks:
+            seconds += len(block) / rate
+            _check_length(seconds, max_seconds)
+            yield stream.resample_chunk(block)
+        yield stream.resample_chunk(np.zeros((0, width), np.float32), last=True)
+
     # Joined files and broadcasts change their rate or their channels on the way.
     for (rate, count, *_), alike in groupby(frames, _format_of):
         if count > limits.MAX_CHANNELS:
             raise AudioError(f"The file has {count} channels; the limit is {limits.MAX_CHANNELS}.")
         width = 2 if count == 2 else 1
-        stream, gathered = resampler(rate, width), bytearray()
-        for block in _blocks(alike):
-            seconds += len(block) / rate
-            _check_length(seconds, max_seconds)
-            gathered += stream.resample_chunk(block).tobytes()
-        gathered += stream.resample_chunk(np.zeros((0, width), np.float32), last=True).tobytes()
-        parts.append(np.frombuffer(gathered, np.float32).reshape(-1, width).T)
+        parts.append(spool.spooled(resampled(_blocks(alike), rate, width)).reshape(-1, width).T)
     return _joined(parts)
 
 
@@ -288,7 +292,9 @@ def _joined(parts: list[Samples]) -> Samples:
     if len(parts) < 2:
         return parts[0] if parts else np.zeros((1, 0), np.float32)
     width = max(map(len, parts))
-    return np.hstack([np.broadcast_to(part, (width, part.shape[1])) for part in parts])
+    blocks = chain.from_iterable(map(spool.blocks, parts))
+    widened = (np.broadcast_to(block.T, (block.shape[1], width)) for block in blocks)
+    return spool.spooled(widened).reshape(-1, width).T
 
 
 def _format_of(frame: av.AudioFrame) -> tuple[int, int, str, str]:
