@@ -18,6 +18,7 @@ from sercue.storage import limits
 
 SAMPLE_RATE = 16_000
 Samples = NDArray[np.float32]
+OUT_OF_REACH = "Cannot read the file"  # begins an error of the file system, which may pass
 
 # Playlists are left out on purpose: they would make the decoder open other files and addresses.
 _CONTAINERS = (
@@ -130,7 +131,7 @@ def _opened(source: Path | bytes) -> Iterator[BinaryIO]:
             _check_bytes(file)
             yield file
     except OSError as error:
-        raise AudioError(f"Cannot read the file: {error.strerror}.") from error
+        raise AudioError(f"{OUT_OF_REACH}: {error.strerror}.") from error
 
 
 def _links(file: BinaryIO) -> Iterator[BinaryIO]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from sercue.audio.decoding import OUT_OF_REACH
 from sercue.classifiers.registry import BUILT_IN_TITLES
 from sercue.corpora import Corpus
 from sercue.corpora.splits import Split
@@ -18,8 +19,6 @@ from sercue.storage.digests import file_digests
 
 if TYPE_CHECKING:
     from sercue.results import Analysis
-
-_OUT_OF_REACH = "Cannot read the file"  # how decoding words an error of the file system
 
 
 def find_predictions(
@@ -42,7 +41,7 @@ def find_predictions(
         "options": options or {},
     }
     if run := store.stored_run(new_run(corpus, split, outputs={}, **settings).id):
-        missed = [clip.id for clip in run.info.skipped if clip.reason.startswith(_OUT_OF_REACH)]
+        missed = [clip.id for clip in run.info.skipped if clip.reason.startswith(OUT_OF_REACH)]
         if file_digests(split.test.loc[split.test["id"].isin(missed), "path"].dropna()):
             return None
     return run
