@@ -74,7 +74,7 @@ class Recorder(Operations):
         # The centre goes on the grid: most values after a GELU are near it, and would otherwise
         # all be rounded one way.
         smooth = node("Mul", node("Sub", x, centre), 1 / smoothing)
-        size = node("Max", node("ReduceMax", node("Abs", smooth), [-1]), 1e-8)
+        size = node("ReduceMax", node("Abs", smooth), [-1])
         rounded = node("QuantizeLinear", node("Div", smooth, size), _STEP, _ZERO)
         product = node("microsoft.MatMulIntegerToFloat", rounded, integers, _STEP, steps, _ZERO)
         at_centre = F.linear(centre, weight, bias)

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from sercue.classifiers.speechcue.llm import Llm
     from sercue.classifiers.training_set import TrainingSet
 
-_LOGITS_VERSION = 3  # part of the cache's keys: raise it when the arithmetic changes
+_LOGITS_VERSION = (
+    3  # part of runs' names and the cache's keys: raise it when the arithmetic changes
+)
 _OPERATIONS_PER_TARGET = 5 * 106e6 * 50  # of the shipped LLM
 
 
@@ -46,7 +48,7 @@ class SpeechCueLlm(BuiltIn, ReadsPrompt):
 
     @cached_property
     def fingerprint(self) -> str:
-        return cache.key(self.part, hub.fingerprint(self.part.base))
+        return cache.key(self.part, hub.fingerprint(self.part.base), _LOGITS_VERSION)
 
     @property
     def base(self) -> str:
