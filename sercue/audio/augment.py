@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 
+import librosa
 import numpy as np
 import soundfile
 from numpy.random import Generator
@@ -14,8 +15,6 @@ from sercue.audio.spectrum import fast_length
 
 VERSION = 2  # part of the cache's keys: raise it when a step or its chance changes
 EXCERPT_SECONDS = (1.5, 5.0)
-_FRAME, _HOP = 512, 128
-_TAPER = signal.get_window("hann", _FRAME)
 
 
 def excerpt(clip: Samples, random: Generator) -> Samples:
@@ -29,18 +28,12 @@ def excerpt(clip: Samples, random: Generator) -> Samples:
 
 def denoise(clip: Samples, random: Generator) -> Samples:
     """Take out the noise and the echo of the corpus's own room, as a studio or a call would."""
-    padded = np.pad(clip, (_FRAME // 2, _FRAME // 2 + max(0, _FRAME - len(clip))))
-    positions = np.arange(0, len(padded) - _FRAME + 1, _HOP)[:, None] + np.arange(_FRAME)
-    spectrum = fft.rfft(padded[positions] * _TAPER).T
+    spectrum = librosa.stft(np.pad(clip, (0, max(0, 512 - len(clip)))), n_fft=512)
     power = ndimage.uniform_filter(np.abs(spectrum) ** 2, 3).clip(min=1e-20)
     floor = np.percentile(power, 10, axis=1, keepdims=True) * random.uniform(1.5, 5)
     echo = signal.lfilter([0] * 6 + [0.15], [1, -0.85], power) * random.uniform(0, 0.4)
     gain = (1 - (floor + echo) / power).clip(min=10 ** -random.uniform(0.8, 2))
-    frames = fft.irfft((spectrum * gain).T) * _TAPER
-    kept = slice(_FRAME // 2, _FRAME // 2 + len(clip))
-    overlap_added = np.bincount(positions.ravel(), frames.ravel())[kept]
-    weights = np.bincount(positions.ravel(), np.tile(_TAPER**2, len(frames)))[kept]
-    return np.asarray(overlap_added / weights, np.float32)
+    return np.asarray(librosa.istft(spectrum * gain, length=len(clip)))
 
 
 def change_voice(clip: Samples, random: Generator) -> Samples:
