@@ -57,7 +57,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "small": Size(3, 20, 2, range(1001, 1005), 1, 0, 200),
-    "large": Size(30, 80, 2, range(1009, 1015), 2, 2, 10_000),
+    "large": Size(20, 60, 2, range(1009, 1013), 2, 2, 10_000),
 }
 REPEATS, EMBEDDING_SIZE = 5, 768
 EXPORTS = {
@@ -98,6 +98,9 @@ TIMED_CLICK = """async (button) => {
     await new Promise(setTimeout);
     return (performance.now() - start) / 1000;
 }"""
+SHOWS_ANOTHER_VOICE = """(pitch) =>
+    ([...document.querySelectorAll(".changed .pitch tspan")].at(-1)?.textContent ?? pitch) !== pitch
+    && document.querySelector(".changed li[data-label]")"""
 WATCH_JOB = """(job) => {
     window.jobEnded = false;
     new MutationObserver(() => (window.jobEnded = job.hidden)).observe(job, { attributes: true });
@@ -211,6 +214,7 @@ def from_python(trial: Trial) -> None:
         head = analyzer.find(ExplainsEmbedding)
         head.moments(clip)
         head.curves(clip)
+        analyzer.listener.embedder.whisper.time_words(clip.speech.samples, clip.transcript)
     with timing("Calibrate"):
         calibrate(analyzer, dict(zip(SCRIPT, trial.takes, strict=True)))
 
@@ -285,13 +289,14 @@ class Visitor:
                 arg=words,
             )
         page.locator(".contributions[aria-busy=false]").wait_for()
-        for panel, result in (
-            ("What if, for the voice", ".changed [data-classifier]"),
-            ("Inside the KAN", ".moment"),
-        ):
-            with self.timing(panel):
-                self.button(panel).click()
-                page.locator(result).first.wait_for(state="attached")
+        self.button("What if, for the voice").click()
+        pitch = page.locator(".changed .pitch tspan").last.text_content()
+        with self.timing("What if, for the voice"):
+            page.get_by_role("spinbutton", name="Pitch, in semitones").fill("3")
+            page.wait_for_function(SHOWS_ANOTHER_VOICE, arg=pitch)
+        with self.timing("Inside the KAN"):
+            self.button("Inside the KAN").click()
+            page.locator(".moment").first.wait_for(state="attached")
         self.button("Calibrate to my voice").click()
         panel = page.locator(".panel", has=self.button("Calibrate to my voice"))
         with self.timing("Calibrate"):
