@@ -72,4 +72,4 @@ assert "gradio" not in sys.modules, "the networks could not load meanwhile"
 import sercue.ui.page, sercue.ui.server
 sercue.ui.page.build()
 """
-    assert not imported("-c", script) & {"matplotlib", "sklearn", "torch", "transformers"}
+    assert not imported("-c", script) & {"matplotlib", "scipy", "sklearn", "torch", "transformers"}

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from sercue.corpora import Corpus
 from sercue.corpora.files import is_audio
@@ -348,6 +347,8 @@ def _shares(table: _Table, scores: Scores, other_numbers: Sequence[str]) -> pd.D
     if scores.logits or (scores.logits is None and signed):
         if not (finite := np.isfinite(given.max(axis=1))).all():
             raise table.refuse(finite.idxmin(), first, "no score in the row is finite.")
+        from scipy.special import softmax  # slow to import, and the page starts with this module
+
         shares = pd.DataFrame(softmax(given, axis=1), given.index, given.columns)
     elif adding_up.all():
         shares = given.div(given.sum(axis=1), axis=0)
