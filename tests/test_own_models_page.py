@@ -146,6 +146,13 @@ def test_many_labels_ratings_folds_and_a_run_without_labels(page, server):
     )
     assert Annotations().get(run, worst).label == label
 
+    button(page, "Compare runs").click()
+    page.get_by_label("Before: run").select_option(run.info.id)
+    for side in ("Before: classifier", "After: this run's classifier"):
+        page.get_by_label(side).select_option("mine")
+    compared = page.get_by_label("Scores before and after").get_by_role("row", name="valence")
+    expect(compared).to_contain_text(f"{ccc:.3f}" * 2)
+
     bare = unlabelled(paper_run(names=("mine",), rater="mine"))
     page.goto(f"{server}#run={bare.info.id}")
     expect(page.locator('[data-by="file"] tbody tr')).to_have_count(len(bare.clips))

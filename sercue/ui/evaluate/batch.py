@@ -97,7 +97,11 @@ def _listed(info: RunInfo, known: dict[str, Json]) -> Json:
     return {name: getattr(info, name) for name in ("id", "corpus", "done")} | {
         "title": " + ".join([info.title, *info.sources]),
         "classifiers": classifiers_of(info, known),
-        "labelling": [name for name, labels in info.outputs.items() if labels and info.labels],
+        "comparable": [
+            name
+            for name, labels in info.outputs.items()
+            if (labels and info.labels) or name in info.ratings
+        ],
     }
 
 

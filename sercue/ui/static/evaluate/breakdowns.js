@@ -90,14 +90,14 @@ export function breakdownsPanel({ onpick }) {
     const among = (names, wanted, fallback) => (names.includes(wanted) ? wanted : fallback);
     const named = (names, described) => names.map((name) => [name, classifierName(name, described)]);
     const runs = state.offer.runs.filter(
-      (other) => other.done > 0 && (other.labelling.length > 0 || other.id === place.run),
+      (other) => other.done > 0 && (other.comparable.length > 0 || other.id === place.run),
     );
-    const ours = run.labelling;
+    const ours = run.scored;
     const earlier =
       runs.find(({ id }) => id === chosen.baseline) ??
       runs.find(({ id, corpus }) => id !== place.run && corpus === run.info.corpus) ??
       runs.find(({ id }) => id === place.run);
-    const theirs = earlier.id === place.run ? ours : earlier.labelling;
+    const theirs = earlier.id === place.run ? ours : earlier.comparable;
     const classifier = among(ours, chosen.classifier, ours.at(-1));
     const twin = earlier.id === place.run ? ours[0] : among(theirs, classifier, theirs[0]);
     const pair = {
@@ -105,6 +105,7 @@ export function breakdownsPanel({ onpick }) {
       baseline_classifier: among(theirs, chosen.baseline_classifier, twin),
       classifier,
     };
+    const gain = ({ name }, value) => (name in run.rating_metrics ? signed(value, 3) : signed(value * 100, 1));
     const found = await look("comparison", pair);
     return [
       el(
@@ -153,11 +154,11 @@ export function breakdownsPanel({ onpick }) {
           "Scores before and after",
           ["Score", "Before", "After", "Difference", "95% interval"],
           found.table.map((row) => [
-            run.metrics[row.name] ?? row.name,
-            points(row.before),
-            points(row.after),
-            signed(row.difference * 100, 1),
-            `${signed(row.low * 100, 1)} to ${signed(row.high * 100, 1)}`,
+            run.metrics[row.name] ?? run.rating_metrics[row.name],
+            scoreText(row.name, row.before),
+            scoreText(row.name, row.after),
+            gain(row, row.difference),
+            `${gain(row, row.low)} to ${gain(row, row.high)}`,
           ]),
         ),
       ],
@@ -210,7 +211,7 @@ export function breakdownsPanel({ onpick }) {
         Reliability: async () => sideBySide(await look("reliability"), reliabilityChart),
       }),
       ...(run.scored.length && run.slice_columns.length && { Slices: slices }),
-      ...(run.labelling.length && { "Compare runs": comparison }),
+      ...(run.scored.length && { "Compare runs": comparison }),
       Methods: methods,
       ...(run.skipped && { [counted(run.skipped, "skipped clip")]: () => skipped(run) }),
     };
