@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from page_steps import TIMETABLE
 
+from sercue.errors import SercueError
 from sercue.results import Request
 from sercue.runtime import lanes, precision, prepared
 from sercue.runtime.batching import Batcher
@@ -71,7 +72,9 @@ def test_a_damaged_or_outdated_network_is_prepared_again(shelf, harm):
     assert [shelf("small")[1], shelf("small")[1]] == [True, False]
 
 
-def test_an_interrupted_preparation_does_not_count(shelf):
+def test_a_failed_preparation_names_its_cause_and_does_not_count(shelf):
+    with pytest.raises(SercueError, match=r"Cannot keep .*cache.*No space left"):
+        shelf("small", OSError(28, "No space left on device"))
     with pytest.raises(KeyboardInterrupt):
         shelf("small", KeyboardInterrupt)
     assert shelf("small")[1]

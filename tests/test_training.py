@@ -31,7 +31,7 @@ from sercue.corpora.splits import make_split
 from sercue.cues import measuring
 from sercue.errors import SercueError
 from sercue.results import VARIANTS, Request
-from sercue.runtime import loop, precision
+from sercue.runtime import devices, loop
 from sercue.storage import ASSETS
 from sercue.training import TrainingOptions, data, train, trainer
 
@@ -122,7 +122,7 @@ def test_a_bad_learning_rate_is_refused(rate, capsys):
 
 
 def test_training_in_bf16_leaves_the_rotary_frequencies_exact(monkeypatch):
-    monkeypatch.setattr(precision, "has_bf16", lambda: True)
+    monkeypatch.setattr(devices, "has_bf16", lambda: True)
     scorer = LabelScorer(TINY.llm, ("angry", "sad"))
     exact = scorer.lm.model.rotary_emb.inv_freq.clone()
     lm = with_lora(scorer, TINY).lm

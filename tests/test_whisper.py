@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+from transformers import AutoTokenizer, WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from sercue.audio import SAMPLE_RATE
 from sercue.cues import measuring
@@ -148,6 +148,25 @@ def test_fast_number_formats_stay_close_to_float32(tiny, precision):
     exact, other = embed(tiny, "timetable"), embed(tiny, "bad-news")
     error = np.linalg.norm(embed(load_whisper(TINY, precision), "timetable") - exact)
     assert error < 0.1 * np.linalg.norm(exact - other)
+
+
+def test_a_users_own_whisper_is_prepared_whatever_its_depth_and_number_format(tmp_path):
+    stock = WhisperForConditionalGeneration.from_pretrained(hub.locate(TINY))
+    del stock.model.encoder.layers[1:], stock.model.decoder.layers[1:]
+    stock.config.encoder_layers = stock.config.decoder_layers = 1
+    stock.bfloat16().save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(hub.locate(TINY)).save_pretrained(tmp_path)
+    clip = example("timetable")
+    prepared, exact = (load_whisper(str(tmp_path), x) for x in ("int8", "float32"))
+    found, expected = prepared.frames(clip, [1]), exact.frames(clip, [1])
+    assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
+    assert [word.text for word in prepared.time_words(clip, "The next")] == ["The", "next"]
+
+    stock.model.save_pretrained(bare := tmp_path / "bare")
+    encoder_only = load_whisper(str(bare), "int8")
+    assert np.array_equal(encoder_only.frames(clip, [1]), found)
+    with pytest.raises(SercueError, match="can embed but not transcribe"):
+        encoder_only.language(clip)
 
 
 def test_a_head_refuses_another_encoder(tiny, embedder):

@@ -32,7 +32,7 @@ class Operations:
 
     def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         scale = keys.shape[-1] ** -0.5
-        product = queries @ keys.mT * scale
+        product = (queries @ keys.mT).mul_(scale)
         return self.record(product, "microsoft.FusedMatMul", queries, keys, alpha=scale, transB=1)
 
     def softmax(self, x: Tensor) -> Tensor:

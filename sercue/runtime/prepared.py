@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from sercue.errors import SercueError
 from sercue.storage import cache
 from sercue.storage.digests import file_digests
 
@@ -27,15 +29,27 @@ def prepared(
     """
     shelf = user_cache_path("sercue", appauthor=False) / kind
     folder = shelf / cache.key(identity, *map(Path.read_bytes, [*_RECORDER, *sources]))[:16]
-    with _lock(folder):
-        if not _is_whole(folder):
-            shutil.rmtree(folder, ignore_errors=True)
-            _make_room(shelf)
-            folder.mkdir(exist_ok=True)
-            prepare(folder)
-            (folder / _MANIFEST).write_text(json.dumps(_digests(folder)))
-        folder.touch()
-        yield folder
+    try:
+        with _lock(folder):
+            if not _is_whole(folder):
+                _fill(folder, prepare)
+            folder.touch()
+            yield folder
+    except OSError as error:
+        raise SercueError(
+            f"Cannot keep a prepared network in {shelf}: {error.strerror or error}. "
+            "Check the free disk space and the folder's permissions."
+        ) from error
+
+
+def _fill(folder: Path, prepare: Callable[[Path], None]) -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print(f"Preparing the {folder.parent.name} network, once only…", file=sys.stderr)
+    shutil.rmtree(folder, ignore_errors=True)
+    _make_room(folder.parent)
+    folder.mkdir(exist_ok=True)
+    prepare(folder)
+    (folder / _MANIFEST).write_text(json.dumps(_digests(folder)))
 
 
 def _digests(folder: Path) -> dict[str, str]:

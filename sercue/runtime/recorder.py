@@ -93,6 +93,8 @@ class Recorder(Operations):
             return value
         if name := getattr(value, "node", None):
             return str(name)
+        if isinstance(value, Tensor) and value.dtype == torch.bfloat16:  # numpy has none
+            value = value.float()
         array = np.asarray(value, np.float32 if isinstance(value, float) else None)
         self.constants.append(numpy_helper.from_array(array, f"constant {len(self.constants)}"))
         return str(self.constants[-1].name)
@@ -101,6 +103,6 @@ class Recorder(Operations):
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
     """As (inputs, outputs) in int8, and each output's step."""
     # AVX2 adds the products of two neighbours in 16 bits, so each pair shares int8's range.
-    pairs = weight.abs().unflatten(1, (-1, 2)).sum(2)
+    pairs = weight[:, ::2].abs() + weight[:, 1::2].abs()
     steps = pairs.amax(1).clamp(min=1e-8) * _STEP
     return (weight / steps[:, None]).round().to(torch.int8).T.contiguous(), steps

@@ -63,6 +63,7 @@ class Decoding:
 
 
 def prompt(spec: Specification, language: str) -> list[int]:
+    assert spec.no_timestamps is not None
     named = [spec.languages[language]] if spec.languages else []
     return [spec.start, *named, *spec.task, spec.no_timestamps]
 

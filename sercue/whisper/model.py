@@ -92,6 +92,7 @@ class Whisper:
         languages: Sequence[str | None],
     ) -> list[Transcript]:
         """For windows and their last layer's frames. A language that is None is detected."""
+        self._check_decoder()
         known = self._engine.specification.languages or ["en"]
         if unknown := [code for code in languages if code and code not in known]:
             raise SercueError(f"This model's Whisper does not know the language {unknown[0]}.")
@@ -104,7 +105,7 @@ class Whisper:
 
     def language(self, clip: Samples) -> str:
         """The code of the language that the first window is spoken in."""
-        return self._run(decoder.language_of, self._last_state(next(windows(clip))))
+        return self._ask_decoder(decoder.language_of, self._last_state(next(windows(clip))))
 
     def time_words(self, clip: Samples, text: str) -> list[Word]:
         """When each word starts. Past one window, the words are those heard in each window."""
@@ -112,15 +113,23 @@ class Whisper:
         for window in windows(clip):
             state = self._last_state(window)
             said = text if window is clip else self.transcribe([window], [state], [None])[0].text
-            words += self._run(align, state[: speech_frames(window)], said, start)
+            words += self._ask_decoder(align, state[: speech_frames(window)], said, start)
             start += len(window) / SAMPLE_RATE
         return words
+
+    def _check_decoder(self) -> None:
+        if self._engine.specification.no_timestamps is None:
+            raise SercueError(
+                f"{self.name} can embed but not transcribe: copy Whisper's "
+                "generation_config.json and tokenizer files into it."
+            )
 
     def _last_state(self, window: Samples, *, exact: bool = False) -> np.ndarray:
         ((_, (state,)),) = self.encode([window], [self.depth], exact=exact)
         return np.asarray(state)
 
-    def _run[Result](self, job: Callable[..., Result], *arguments: object) -> Result:
+    def _ask_decoder[Result](self, job: Callable[..., Result], *arguments: object) -> Result:
+        self._check_decoder()
         (result,) = self._engine.schedule(lambda given: job(self._engine, *given), [arguments])
         return cast(Result, result)
 

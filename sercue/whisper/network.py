@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+from transformers import AutoConfig
 from transformers import WhisperForConditionalGeneration as Checkpoint
 from transformers.audio_utils import mel_filter_bank
 
@@ -32,8 +32,7 @@ class Network:
         if AutoConfig.from_pretrained(folder).model_type != "whisper":
             raise ValueError("it is another kind of model")
         whisper = Checkpoint.from_pretrained(folder, dtype="auto").requires_grad_(False)
-        self.specification = _specification(whisper, GenerationConfig.from_pretrained(folder))
-        self.tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+        self.specification = _specification(whisper)
         self.encoder, self.decoder = whisper.model.encoder, whisper.model.decoder
         whisper.to(device)
         for module in whisper.modules():
@@ -159,8 +158,8 @@ def _fed_forward(ops: Operations, x: Tensor, layer: Any) -> Tensor:
     return ops.add(x, ops.linear(hidden, layer.fc2))
 
 
-def _specification(whisper: Any, settings: Any) -> Specification:
-    encoder, config = whisper.model.encoder, whisper.config
+def _specification(whisper: Any) -> Specification:
+    encoder, config, settings = whisper.model.encoder, whisper.config, whisper.generation_config
     digest, fingerprints = hashlib.sha256(), []
     for part in (encoder.conv1, *encoder.layers):
         digest.update(b"".join(weight[:4].half().numpy().tobytes() for weight in part.parameters()))
@@ -174,7 +173,7 @@ def _specification(whisper: Any, settings: Any) -> Specification:
         languages={token.strip("<|>"): number for token, number in languages.items()},
         start=settings.decoder_start_token_id,
         task=[settings.task_to_id["transcribe"]] if languages else [],
-        no_timestamps=settings.no_timestamps_token_id,
+        no_timestamps=getattr(settings, "no_timestamps_token_id", None),
         end=settings.eos_token_id,
         suppressed=settings.suppress_tokens or [],
         suppressed_first=settings.begin_suppress_tokens or [],

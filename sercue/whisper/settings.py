@@ -34,7 +34,7 @@ class Specification:
     languages: dict[str, int]  # empty for a model of English alone
     start: int
     task: list[int]
-    no_timestamps: int
+    no_timestamps: int | None  # None: it was saved without what transcribing needs
     end: int
     suppressed: list[int]
     suppressed_first: list[int]

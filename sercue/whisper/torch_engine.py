@@ -2,10 +2,14 @@
 
 import json
 from dataclasses import asdict
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import torch
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 from transformers.utils import logging
 
 from sercue import audio
@@ -33,13 +37,16 @@ class TorchEngine:
             network = Network(folder, self._device, _DTYPES.get(precision))
         except Exception as error:
             raise SercueError(f"Cannot load {name} as a Whisper model: {error}") from error
-        self.specification, self.tokenizer = network.specification, network.tokenizer
+        self.specification, self._folder = network.specification, folder
         self._stages, self._record_in = network.stages(), record_in
         self.schedule: Schedule = lambda job, items: map(in_turn(job), items)
         self._hear_reference()
         if record_in:
             (record_in / SPECIFICATION).write_text(json.dumps(asdict(self.specification)))
-            self.tokenizer.save(str(record_in / TOKENIZER), pretty=False)
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return cast(Tokenizer, AutoTokenizer.from_pretrained(self._folder).backend_tokenizer)
 
     def run(self, stage: str, *inputs: Array) -> list[Array]:
         if self._record_in:
@@ -54,5 +61,9 @@ class TorchEngine:
         """This runs each stage once, and leaves its silence in every layer."""
         states = encoder.states(self, [audio.load(REFERENCE_CLIP)], WINDOW_FRAMES)
         state = next(islice(states, len(self.specification.fingerprints) - 2, None))
+        if self.specification.no_timestamps is None:
+            return
+        if self._record_in:
+            self.tokenizer.save(str(self._record_in / TOKENIZER), pretty=False)
         words = self.tokenizer.encode(_REFERENCE_WORDS, add_special_tokens=False).ids
         Decoding(self, [on_cpu(state)[0]]).step([prompt(self.specification, "en") + words])
