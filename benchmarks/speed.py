@@ -4,7 +4,7 @@
 
 Every figure comes from a new process that remembers no result; only the prepared models are kept.
 Memory is the peak of a process and its children. The rows `corpus` and `meld` have their targets
-against release 0.5.0, so they are judged only if `--before` names a checkout of that.
+against commit 73ce5d2, so they are judged only if `--before` names a checkout of that.
 """
 
 import argparse
