@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sercue.runtime.masks import UNSEEN, causal_bias
 from sercue.whisper.engine import Array, Engine, on_cpu
-from sercue.whisper.padding import UNSEEN, attention_bias
+from sercue.whisper.padding import attention_bias
 from sercue.whisper.settings import Specification
 
 # A strong accent or one shouted word is easily taken for another language.
@@ -45,10 +46,10 @@ class Decoding:
     def step(self, tokens: Sequence[Sequence[int]]) -> Array:
         """Logits after each token: (rows, tokens, vocabulary)."""
         known, layers = self._past[0].shape[2], len(self.sound) // 2
-        seen = np.arange(known + len(tokens[0]))
-        causal = np.where(seen <= seen[known:, None], np.float32(0), np.float32(UNSEEN))
+        total = known + len(tokens[0])
+        positions, causal = np.arange(known, total), causal_bias(known, total)
         logits, *rest = self._engine.run(
-            "step", np.array(tokens), seen[known:], causal, self._bias, *self.sound, *self._past
+            "step", np.array(tokens), positions, causal, self._bias, *self.sound, *self._past
         )
         self.queries, self._past = rest[:layers], rest[layers:]
         return logits

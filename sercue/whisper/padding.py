@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sercue.runtime.masks import UNSEEN
+
 WINDOW_FRAMES = 1500
 STRIDE, LAST_FRAMES = 8, 20
-UNSEEN = -1e9
 
 _THINNED = range(STRIDE // 2, WINDOW_FRAMES - LAST_FRAMES, STRIDE)
 # The first three are never seen. They make the count a multiple of 16, as a clip's frames are, so

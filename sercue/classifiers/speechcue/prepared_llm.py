@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from sercue.classifiers.speechcue.prompt import check_length
 from sercue.runtime import hub
 from sercue.runtime.lanes import in_lanes
+from sercue.runtime.masks import causal_bias
 from sercue.runtime.prepared import prepared
 from sercue.runtime.sessions import Graph
 
@@ -84,7 +85,7 @@ def inputs(
     config: Mapping[str, Any], tokens: Sequence[int], past: Sequence[np.ndarray]
 ) -> list[np.ndarray]:
     """The graph's inputs for those of `tokens` that follow `past`."""
-    known, places = past[0].shape[2], np.arange(len(tokens))
-    bias = np.where(places <= places[known:, None], np.float32(0), np.float32(-1e9))
+    known, total = past[0].shape[2], len(tokens)
     sharing = config["num_attention_heads"] // config["num_key_value_heads"]
-    return [np.array([tokens[known:]]), places[None, known:], np.tile(bias, (sharing, 1)), *past]
+    bias = np.tile(causal_bias(known, total), (sharing, 1))
+    return [np.array([tokens[known:]]), np.arange(known, total)[None], bias, *past]
